@@ -47,19 +47,21 @@ class CachedBackbone:
         with suppress(FileNotFoundError, SafetensorError):
             stored = load(path.read_bytes())
             os.utime(path)
-            return stored["only"] if "only" in stored else tuple(stored[n] for n in sorted(stored))
+            return _output(stored)
         output = method(*args)
+        rows = enumerate(output) if isinstance(output, tuple) else [("only", output)]
         # Laid out as when read back, or later sums would round differently with a cold cache.
-        several = isinstance(output, tuple)
-        output = tuple(one.contiguous() for one in output) if several else output.contiguous()
-        tensors: dict[Any, Any] = dict(enumerate(output)) if several else {"only": output}
+        stored = {str(name): tensor.contiguous() for name, tensor in rows}
         with atomic_file(path) as draft:
-            data = save({str(name): tensor for name, tensor in tensors.items()})
-            self._unchecked += draft.write_bytes(data)
+            self._unchecked += draft.write_bytes(save(stored))
         if self._unchecked > (most := float(os.environ.get("AFFORDANCE_CACHE_GB", 5)) * 1e9) / 200:
             self._unchecked = 0
             _trim(path.parent, most)
-        return output
+        return _output(stored)
+
+
+def _output(stored: dict[str, Any]) -> Any:
+    return stored["only"] if "only" in stored else tuple(stored[n] for n in sorted(stored))
 
 
 def _key(argument: Any) -> object:

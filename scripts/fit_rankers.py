@@ -5,7 +5,6 @@
 DATA holds `unlabelled`, `coco`, `doors` and `instructpart`: see docs/labels.md.
 """
 
-import csv
 import json
 import random
 import sys
@@ -16,15 +15,17 @@ from typing import NamedTuple
 
 import torch
 from labels import held_out, read_labels
+from part_samples import door_boxes
 from safetensors.torch import save_file
 from torch.nn.functional import binary_cross_entropy_with_logits
-from torchvision.ops import box_area, box_iou
+from torchvision.ops import box_iou
 from tqdm import tqdm
 
 from affordance import Grounder
 from affordance.backbones import owl
 from affordance.datasets import load_dataset
 from affordance.methods.parts import ranker
+from affordance.methods.parts.ranker import covered
 from affordance.objects.close_ups import close_up, outline
 from affordance.objects.proposals import detection_of
 from affordance.objects.resampling import bounds
@@ -50,12 +51,6 @@ def matching(boxes):
         if len(boxes)
         else found[:, 0] * 0
     )
-
-
-def covered(some, others):
-    """(n, m): the share of each of `some` that lies in each of `others`."""
-    sides = some[:, None, 2:].minimum(others[:, 2:]) - some[:, None, :2].maximum(others[:, :2])
-    return sides.clamp(min=0).prod(2) / box_area(some)[:, None].clamp(min=1e-9)
 
 
 def labelled(photo, reader, needs, coco, _scene):
@@ -144,15 +139,10 @@ def holding(scene, pair):
     ]
 
 
-def among_doors(scene, pair, rows):
+def among_doors(scene, pair, boxes):
     """A box is right if it is made of doors of that kind, and holds a whole one."""
     name = pair.affordance.split()[-1]
-    corners = [
-        [float(row[key]) for key in ("x0", "y0", "x1", "y1")]
-        for row in rows
-        if row["label"] == DOORS[name]
-    ]
-    doors = torch.tensor(corners).view(-1, 4) / torch.tensor(scene.size * 2)
+    doors = torch.tensor(boxes[DOORS[name]]).view(-1, 4) / torch.tensor(scene.size * 2)
 
     def truth(found):
         filled = ((covered(found, doors).sum(1) - 0.3) / 0.35).clamp(0, 1)
@@ -181,20 +171,11 @@ def photos(data, reader):
     novel = load_dataset(data / "instructpart", split_column="nat_split").rows
     for pair, other in zip(load_dataset(data / "instructpart").rows, novel, strict=True):
         if pair.subset != "test" and other.subset in ("train", "val"):  # every head shares them
-            yield pair.photo, pair.subset == "val", lambda scene, pair=pair: holding(scene, pair)
-    rows = defaultdict(list)
-    for row in csv.DictReader((data / "doors" / "boxes.csv").open(encoding="utf-8")):
-        rows[row["image"]].append(row)
-    doors = load_dataset(data / "doors").rows
-    for pair in [p for p in doors if p.subset == "val"] + [p for p in doors if p.subset == "train"][
-        :70
-    ]:
-        own = rows[f"images/{pair.photo.name}"]
-        yield (
-            pair.photo,
-            pair.subset == "val",
-            lambda scene, pair=pair, own=own: among_doors(scene, pair, own),
-        )
+            yield pair.photo, pair.subset == "val", partial(holding, pair=pair)
+    boxes, doors = door_boxes(data), load_dataset(data / "doors")
+    for pair in doors.pairs("val") + doors.pairs("train")[:70]:
+        asks = partial(among_doors, pair=pair, boxes=boxes[pair.photo])
+        yield pair.photo, pair.subset == "val", asks
 
 
 def rows_of(scene, ask, closely):

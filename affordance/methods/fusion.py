@@ -14,6 +14,10 @@ from affordance.settings import Settings
 
 _MARGIN = 6
 """Canvas pixels around an object that the global map's blur reaches."""
+_FAINT = 0.15
+"""Of the best score. A fainter outline on a switched-off object may be a piece of it."""
+_ON, _SMALL = 0.8, 0.5
+"""An object lies on others with this share of its area, and is small below this share of theirs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +101,11 @@ def _switched_off(ranking: Ranking, settings: Settings) -> Mask:
     """bool (h, w): the objects that are switched off, less the smaller ones that lie on them."""
     off = np.zeros(ranking.frame.shape, bool)
     if settings.without_objects:
-        # A faint outline may be a piece of that very object.
-        least = max(settings.detection_threshold, 0.15 * max(ranking.scores, default=0))
+        least = max(settings.detection_threshold, _FAINT * max(ranking.scores, default=0))
         for n, segment in sorted(enumerate(ranking.segments), key=lambda pair: -pair[1].area):
             mask, area = segment.coarse(), segment.area
             if n in settings.without_objects:
                 off |= mask
-            elif ranking.scores[n] >= least and 0.8 * area < min(
-                (mask & off).sum(), 0.4 * off.sum()
-            ):
-                off &= ~mask
+            elif ranking.scores[n] >= least and area < _SMALL * off.sum():
+                off &= ~(mask & (off[mask].mean() > _ON))
     return off

@@ -15,7 +15,6 @@ from affordance.methods.base import Query
 from affordance.methods.fusion import Ranking
 from affordance.methods.parts.conditions import Narrowed, narrow
 from affordance.methods.parts.edges import snap
-from affordance.methods.parts.head import ramp
 from affordance.methods.parts.prompt import prompt_for, untrained_logits
 from affordance.methods.parts.search import Found, Search
 from affordance.objects.features import Candidate
@@ -42,14 +41,13 @@ def choose(search: Search, query: Query, intent: Intent, found: tuple[Found, ...
     scores, trust = torch.tensor([one.score for one in found]).clamp(min=1e-6), 0.0
     if not query.given:
         scores *= _distinct(segments, constants)
-    if fusion and len((taught := fusion.taught(intent, constants)).rows):
-        seen = torch.stack([one.embedding for one in candidates] or [query.features.embedding])
-        alike = search.classifier.likeness(seen, taught.objects)
-        familiar = ramp(alike, constants.taught_object) * taught.nearness
+    seen = torch.stack([one.embedding for one in candidates] or [query.features.embedding])
+    rows, familiar = search.familiar(intent, seen)
+    if fusion and len(rows):
         if candidates and not parse.noun:
             scores[close] **= 1 - familiar.amax(1) / 2
         standing = (2 * scores[close] / scores.max()).clamp(max=1) if candidates else torch.ones(1)
-        trust = float((familiar * (taught.rows < fusion.decoded) * standing[:, None]).max())
+        trust = float((familiar * (rows < fusion.decoded) * standing[:, None]).max())
     narrowed = Narrowed(scores[close])
     if candidates and (parse.looks or parse.not_looks or parse.places or parse.relations):
         narrowed = narrow(search, query.features, parse, candidates, scores[close])

@@ -21,7 +21,6 @@ from affordance.methods.parts.choosing import Choice
 from affordance.methods.parts.classifier import likely_entries
 from affordance.methods.parts.edges import snap
 from affordance.methods.parts.finder import ObjectView, view_of
-from affordance.methods.parts.head import ramp
 from affordance.methods.parts.search import Search
 from affordance.objects.close_ups import box_mask
 from affordance.objects.features import Candidate, Features, Outline
@@ -130,18 +129,13 @@ def _taught(
     search: Search, choice: Choice, candidate: Candidate, wanted: list[Wanted]
 ) -> list[Wanted]:
     """The region that the finder was taught for such an object and action, if it was."""
-    fusion, c = search.fusion, search.backbones.preset.constants
-    if not fusion or not len(fusion.queries):
+    if not (fusion := search.fusion):
         return []
-    taught = fusion.taught(choice.intent, c)
-    alike = search.classifier.likeness(candidate.embedding[None], taught.objects)[0]
-    familiar = ramp(alike, c.taught_object) * taught.nearness * (taught.rows >= fusion.decoded)
-    if not familiar.any():
+    rows, familiar = search.familiar(choice.intent, candidate.embedding[None])
+    if not (familiar := familiar[0] * (rows >= fusion.decoded)).any():
         return []
     # Of equals the latest, so that a correction overrules what was taught before.
-    row = int(
-        taught.rows[(familiar + 0.1 * (familiar > 0) * taught.rows / len(fusion.actions)).argmax()]
-    )
+    row = int(rows[(familiar + 0.1 * (familiar > 0) * rows / len(fusion.actions)).argmax()])
     row -= fusion.decoded
     weight = 3 * float(familiar.max()) ** 2
     name = search.taught_parts[row]

@@ -68,8 +68,7 @@ def detector_features(proposals: Proposals, target: Target, photo_logits: Tensor
     either = (wanted + typed) / 2
     support = (proposals.classes * target.classes).amax(1)
     area, sides = box_area(boxes), boxes[:, 2:] - boxes[:, :2]
-    shared = boxes[:, None, 2:].minimum(boxes[:, 2:]) - boxes[:, None, :2].maximum(boxes[:, :2])
-    inside = shared.clamp(min=0).prod(2) / area[:, None]
+    inside = covered(boxes, boxes)
     within, same = inside > 0.8, (inside > 0.65) & (inside.T > 0.65)
     columns = [
         *(wanted, typed, best, wanted - wanted.max(), typed - typed.max()),
@@ -83,10 +82,7 @@ def detector_features(proposals: Proposals, target: Target, photo_logits: Tensor
             (either.expand_as(inside).masked_fill(~related, -14).amax(1) - either).clamp(min=-3)
             for related in (within & ~same, within.T & ~same, same)
         ),
-        area.log()
-        - area[proposals.objectness * area**0.3 == (proposals.objectness * area**0.3).max()][
-            0
-        ].log(),
+        area.log() - area[(proposals.objectness * area**0.3).argmax()].log(),
     ]
     scene = [
         *target.flags,
@@ -135,6 +131,12 @@ def joint_features(coarse: Tensor, encoded: Tensor, chances: Tensor, target: Tar
     share = _log(chances @ target.relevance)
     columns = coarse, coarse - coarse.max(), share, share - share.max()
     return torch.stack([*columns, *(encoded[:, n] - encoded[:, n].max() for n in (2, 6))], 1)
+
+
+def covered(some: Tensor, others: Tensor) -> Tensor:
+    """(n, m) in [0, 1]: the share of each box of `some` (n, 4) in each of `others` (m, 4)."""
+    sides = some[:, None, 2:].minimum(others[:, 2:]) - some[:, None, :2].maximum(others[:, :2])
+    return sides.clamp(min=0).prod(2) / box_area(some)[:, None].clamp(min=1e-9)
 
 
 def _log(values: Tensor) -> Tensor:

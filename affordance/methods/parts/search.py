@@ -15,7 +15,7 @@ from affordance.language.intent import Intent, Reader
 from affordance.methods.base import Cached, Query
 from affordance.methods.parts import ranker
 from affordance.methods.parts.classifier import Classifier
-from affordance.methods.parts.head import PartsFusion
+from affordance.methods.parts.head import PartsFusion, ramp
 from affordance.methods.parts.ranker import Rankers, Target
 from affordance.objects.close_ups import close_up, contrast, outline
 from affordance.objects.features import Candidate, Features, Outline, Proposals
@@ -71,6 +71,18 @@ class Search:
         ):
             return self.reader.read(phrase, as_action=True)
         return intent
+
+    def familiar(self, intent: Intent, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        """The m remembered pairs with about this action, and their likeness to n close-ups.
+
+        The pairs are int64 (m,), rows of the head's memory. The likeness is (n, m) in [0, 1].
+        """
+        if not self.fusion:
+            return torch.zeros(0, dtype=torch.long), torch.zeros(len(embeddings), 0)
+        c = self.backbones.preset.constants
+        taught = self.fusion.taught(intent, c)
+        alike = self.classifier.likeness(embeddings, taught.objects)
+        return taught.rows, ramp(alike, c.taught_object) * taught.nearness
 
     def find_objects(
         self, query: Query, intent: Intent, settings: Settings, cached: Cached
