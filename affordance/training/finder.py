@@ -13,6 +13,9 @@ from affordance.language.table import KINDS
 from affordance.methods.parts.finder import ObjectView, PartFinder
 from affordance.training.samples import ObjectSample, PartLabel, Texts
 
+Group = tuple[str, str, str]
+"""An action, a kind of object, and the part's name."""
+
 
 @dataclass(frozen=True, eq=False)
 class FinderObjective:
@@ -87,7 +90,7 @@ class FinderObjective:
 class QueryObjective(FinderObjective):
     """Learns one query for each action on each kind of object. The finder stays as it is."""
 
-    groups: dict[tuple[str, str], int]
+    groups: dict[Group, int]
     learnt: nn.Embedding
 
     def queries(self, sample: ObjectSample, varied: bool) -> Tensor:
@@ -96,5 +99,5 @@ class QueryObjective(FinderObjective):
         return self.learnt(torch.tensor([row]))
 
 
-def group_of(sample: ObjectSample) -> tuple[str, str]:
-    return sample.parts[0].actions[0], sample.name
+def group_of(sample: ObjectSample) -> Group:
+    return sample.parts[0].actions[0], sample.name, sample.parts[0].names[0]

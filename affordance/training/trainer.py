@@ -2,6 +2,7 @@
 
 import copy
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -21,7 +22,7 @@ from affordance.hashes import photo_hash
 from affordance.methods.head import Head
 from affordance.methods.wiring import shipped_reader
 from affordance.presets import SHIPPED_HEAD
-from affordance.training.finder import FinderObjective, QueryObjective, group_of
+from affordance.training.finder import FinderObjective, Group, QueryObjective, group_of
 from affordance.training.loop import fit
 from affordance.training.paper import PaperObjective, paper_sample
 from affordance.training.recipe import FINE_TUNING, Recipe
@@ -96,23 +97,25 @@ def teach(
     No weight changes, so other actions and other objects are answered as before.
     """
     plain, fusion = finder_objective(head, recipe.seed), head.fusion
-    firsts: dict[tuple[str, str], tuple[torch.Tensor, str]] = {}
+    firsts: dict[Group, torch.Tensor] = {}
     remembered = []
     for sample in train:
-        first = plain.queries(sample, varied=False)[0], sample.parts[0].names[0]
-        firsts.setdefault(group_of(sample), first)
+        firsts.setdefault(group_of(sample), plain.queries(sample, varied=False)[0])
         remembered.append((group_of(sample), sample.embedding))
+    # Of equal matches the last counts: where pairs disagree on the part, that is the majority.
+    counts = Counter(group for group, _ in remembered)
+    remembered.sort(key=lambda pair: counts[pair[0]])
     groups = {group: row for row, group in enumerate(firsts)}
-    learnt = nn.Embedding.from_pretrained(torch.stack([query for query, _ in firsts.values()]))
+    learnt = nn.Embedding.from_pretrained(torch.stack([*firsts.values()]))
     objective = QueryObjective(**vars(plain), groups=groups, learnt=learnt)
     known = [sample for sample in val if group_of(sample) in groups][:500]
     epoch = fit(learnt, objective, train, known, recipe)
     fusion.remember(
-        torch.stack([plain.texts[action] for (action, _), _ in remembered]),
+        torch.stack([plain.texts[action] for (action, _, _), _ in remembered]),
         torch.stack([embedding for _, embedding in remembered]),
         learnt.weight[[groups[group] for group, _ in remembered]],
     )
-    names = [firsts[group][1] for group, _ in remembered]
+    names = [part for (_, _, part), _ in remembered]
     head.config["taught_parts"] = [*head.config.get("taught_parts", ()), *names]
     head.config["architecture"] |= {
         "remembered": len(fusion.actions),

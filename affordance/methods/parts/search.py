@@ -23,6 +23,8 @@ from affordance.objects.proposals import detection_of, with_tiles
 from affordance.settings import MAX_OBJECTS, Settings
 
 _COCO_NAMES = {"sports ball": "ball", "hair drier": "hair dryer", "remote": "remote control"}
+_UNSEEN = 0.1
+"""What is left of a box's score without a close-up."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +171,7 @@ class Search:
         if not shortlist.indices:
             return ()
         close, scores = self.close_up_count(shortlist), shortlist.logits.sigmoid().tolist()
-        faint = [n for n in shortlist.indices[close:count] if scores[n] >= least]
+        faint = [n for n in shortlist.indices[close:count] if _UNSEEN * scores[n] >= least]
         indices = shortlist.indices[:close] + faint
         boxes = [detection_of(proposals.boxes[n], features.size) for n in indices]
         outlines = [cached(outline, self.backbones, features, box) for box in boxes]
@@ -183,7 +185,7 @@ class Search:
             + [
                 Found(
                     one,
-                    min(scores[n], 0.1 * found[0].score),
+                    _UNSEEN * min(scores[n], found[0].score),
                     (1.5 * proposals.logits[n]).softmax(0),
                 )
                 for n, one in zip(indices[close:], outlines[close:], strict=True)
