@@ -8,9 +8,10 @@ from affordance.constants import Constants
 from affordance.settings import PATCH_KINDS, Settings
 
 _PACKAGE = Path(__file__).parent
-SHIPPED_HEAD = (_PACKAGE if (_PACKAGE / "checkpoints").is_dir() else _PACKAGE.parent).joinpath(
-    "checkpoints", "default"
-)
+_HEADS = (_PACKAGE if (_PACKAGE / "checkpoints").is_dir() else _PACKAGE.parent) / "checkpoints"
+SHIPPED_HEADS: dict[str, Path] = {name: _HEADS / name for name in ("default",)}
+"""By a preset's name, the folder of the head that it loads with."""
+SHIPPED_HEAD = SHIPPED_HEADS["default"]
 
 ROLES = ("encoder", "detector", "open_detector", "segmenter", "dense", "close_up", "sentences")
 
@@ -125,12 +126,23 @@ class Preset:
 
 _DEFAULT = Preset("default", "parts", SIGLIP, DETR, close_up=DINO_SMALL)
 _LITERAL = replace(_SETTINGS, temperature=1.0, kinds=("object", "even", "border"))
+_PLUS = Preset(
+    "affordanything+",
+    "paper",
+    CLIP,
+    DETR,
+    dense=DINO,
+    sentences=None,
+    settings=replace(_LITERAL, temperature=0.01, detection_threshold=0.5, max_objects=3),
+)
 
 PRESETS = {
     preset.name: preset
     for preset in (
         _DEFAULT,
         replace(_DEFAULT.untrained(), name="training-free"),
+        replace(_PLUS.untrained(), name="affordanything"),
+        _PLUS,
         Preset(
             "paper-siglip",
             "paper",
