@@ -1,8 +1,9 @@
 """The library's entry: loaded models, and a photo that they have encoded."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from PIL import Image
 
@@ -18,12 +19,14 @@ from affordance.inputs import Photo, read_action, read_phrase
 from affordance.inputs.depth import read_depth
 from affordance.inputs.detections import read_given
 from affordance.inputs.photos import photo_and_orientation
+from affordance.language.objects_file import ObjectsFile, objects_label, read_objects
 from affordance.methods.base import Query
 from affordance.methods.head import Head
+from affordance.methods.parts.method import PartsMethod
 from affordance.methods.wiring import method_for
 from affordance.objects import close_ups, encoding
 from affordance.objects.features import Features
-from affordance.presets import PRESETS, SHIPPED_HEAD, Preset
+from affordance.presets import GROUNDING_DINO, PRESETS, SHIPPED_HEADS, Preset
 from affordance.result import Result
 from affordance.settings import Settings
 
@@ -40,11 +43,16 @@ class Grounder:
         device: str | Runtime | None = None,
         own: OwnModels | None = None,
         cached: bool = False,
+        objects: ObjectsFile | None = None,
     ) -> None:
         """With `cached`, the image models' outputs are kept on disk."""
         own = own or OwnModels()
+        if objects and preset.method == "paper":
+            raise InputError(f"“{preset.name}” has no parts table to add your objects to.")
         self.preset, self.head, self.settings = preset, head, preset.settings
-        self.name = ", ".join([preset.name, *own.names()])
+        self.objects = objects
+        added = [objects_label(objects.sha256)] if objects else []
+        self.name = ", ".join([preset.name, *own.names(), *added])
         self.checkpoint = fingerprint(head) if head else None
         self.found_threshold = head.config["found_threshold"] if head else preset.found_threshold
         runtime = device if isinstance(device, Runtime) else Runtime.choose(device)
@@ -57,7 +65,9 @@ class Grounder:
                 f"This head was trained on other backbones than those of “{self.name}”: "
                 "train one for them, or use the preset “training-free”."
             )
-        self.method = method_for(self.backbones, head)
+        self.method = method_for(self.backbones, head, objects)
+        if isinstance(self.method, PartsMethod):
+            self.backbones = self.method.search.backbones
 
     @classmethod
     def load(
@@ -65,35 +75,49 @@ class Grounder:
         source: StrPath = "default",
         *,
         device: str | None = None,
-        detector: Detector | None = None,
+        detector: Detector | Literal["grounding-dino"] | None = None,
         segmenter: Segmenter | None = None,
         encoder: Encoder | None = None,
+        objects: StrPath | ObjectsFile | None = None,
     ) -> "Grounder":
         """From a preset's name, a head's folder or a Hub id. Downloads what is missing.
 
         `device` is "cuda", "cuda:1", "mps" or "cpu"; by default the first of these that is here.
+        `objects` is a file of the user's own, which join the parts table.
         """
+        named, detector = (detector, None) if isinstance(detector, str) else (None, detector)
+        if named not in (None, GROUNDING_DINO.kind):
+            raise InputError(
+                f"There is no detector “{named}”: give “grounding-dino” or a function."
+            )
         for role, function in ("detector", detector), ("segmenter", segmenter):
             if function is not None and not callable(function):
                 raise InputError(f"The {role} must be a function, not {type(function).__name__}.")
+        if objects is not None and not isinstance(objects, ObjectsFile):
+            objects = read_objects(objects)
         runtime, own = Runtime.choose(device), OwnModels(detector, segmenter, encoder)
-        if isinstance(source, str) and source in PRESETS and source != "default":
-            return cls(PRESETS[source].untrained(), None, runtime, own)
-        head = load_head(SHIPPED_HEAD if source == "default" else source)
+        name = source if isinstance(source, str) else ""
+        if name in PRESETS and name not in SHIPPED_HEADS:
+            preset = PRESETS[name].untrained()
+            return cls(_by_phrase(preset) if named else preset, None, runtime, own, False, objects)
+        head = load_head(SHIPPED_HEADS.get(name, source))
+        preset = _by_phrase(head.preset) if named else head.preset
         try:
-            return cls(head.preset, head, runtime, own)
+            return cls(preset, head, runtime, own, False, objects)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
 
     def caching(self) -> "Grounder":
         """The same, keeping the image models' outputs on disk: for training and evaluation."""
-        return Grounder(self.preset, self.head, self.backbones.runtime, self.backbones.own, True)
+        runtime, own = self.backbones.runtime, self.backbones.own
+        return Grounder(self.preset, self.head, runtime, own, True, self.objects)
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that shapes an answer: head, preset, table, code and precision."""
         model = self.name, self.checkpoint, self.found_threshold, self.preset
-        return digest(model, self.backbones.runtime.precision, source_digest(*ANSWERS))
+        examples = [one.sha256 for one in self.objects.examples] if self.objects else []
+        return digest(model, self.backbones.runtime.precision, source_digest(*ANSWERS), *examples)
 
     def has_seen(self, photo: Image.Image) -> bool | None:
         """Whether the head was trained on this photo; None if it kept no record of its photos."""
@@ -179,6 +203,7 @@ class Scene:
             overruled=reading,
             provisional=not self.features.segmenter,
             depth=depth,
+            objects_sha256=grounder.objects.sha256 if grounder.objects else None,
         )
 
     def box_at(self, x: float, y: float) -> Box:
@@ -187,6 +212,19 @@ class Scene:
             raise InputError(f"The point ({x:g}, {y:g}) lies outside the photo.")
         with memory_guard():
             return close_ups.box_at(self.grounder.backbones, self.complete().features, x, y)
+
+
+def _by_phrase(preset: Preset) -> Preset:
+    """With GroundingDINO in place of its detectors."""
+    if preset.method != "paper":
+        raise InputError(
+            f"“{preset.name}” finds objects before it reads the phrase, which GroundingDINO cannot;"
+            " use it with one of the paper's presets, such as “affordanything”."
+        )
+    if preset.detector == GROUNDING_DINO:
+        return preset
+    name = f"{preset.name}, detector={GROUNDING_DINO.kind}"
+    return replace(preset, name=name, detector=GROUNDING_DINO, open_detector=None)
 
 
 def _run(stage: Callable[..., Any], *args: Any) -> Any:

@@ -126,6 +126,8 @@ class Result:
     """True for a glance, made before objects are looked for."""
     depth: DepthMap | None = None
     """It places the regions in space, and has no say in finding them."""
+    objects_sha256: str | None = None
+    """Of the file of the user's own objects."""
 
     @cached_property
     def coarse_heatmap(self) -> Map:

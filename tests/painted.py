@@ -34,6 +34,8 @@ def result_on(mask, **changes):
 class Painter:
     name, checkpoint, fingerprint, settings = "default", None, "1", PRESETS["default"].settings
 
+    objects = None
+
     def __init__(self, monkeypatch):
         self.looks = 0
         monkeypatch.setitem(sys.modules, "affordance.grounder", SimpleNamespace(Grounder=self))

@@ -10,7 +10,7 @@ from supervision import Detections
 
 from affordance import Grounder, InputError
 from affordance.backbones.loading import OwnModels
-from affordance.presets import PRESETS
+from affordance.presets import PRESETS, SHIPPED_HEADS
 
 PHOTO = photo("red", "green", "blue")
 
@@ -23,7 +23,7 @@ def preset(tiny_preset):
 def test_the_how_to_runs(tiny_folder, tmp_path, monkeypatch, capsys):
     page = (Path(__file__).parents[1] / "docs" / "own-models.md").read_text("utf-8")
     plain, named = re.findall(r"(?s)```python\n(.*?)```", page)
-    monkeypatch.setattr("affordance.grounder.SHIPPED_HEAD", tiny_folder)
+    monkeypatch.setitem(SHIPPED_HEADS, "default", tiny_folder)
     monkeypatch.chdir(tmp_path)
     PHOTO.save("bench.png")
     exec(plain, names := {})

@@ -138,7 +138,9 @@ class Export:
 
 def _identity(saved: dict[str, Any]) -> str:
     """As for a result itself, another version of the same model is not other work."""
-    model = saved["shipped"] or (saved["preset"], saved["checkpoint"])
+    model: object = saved["preset"], saved["checkpoint"]
+    if saved["shipped"]:  # stored exports know the default model by True
+        model = saved["preset"] == "default" or saved["preset"]
     return digest(saved["photo_sha256"], model, saved["asked"])
 
 

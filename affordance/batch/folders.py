@@ -123,7 +123,7 @@ class Batch:
     queries: Sequence[SavedQuery]
     index: Index
     shipped: bool
-    """The head is the shipped one, of which each release has its own version."""
+    """The head is a shipped one, of which each release has its own version."""
     figures: Sequence[str]
     """Those of `_FIGURES` that are asked for."""
     overwrite: bool
@@ -192,7 +192,11 @@ class Batch:
         if saved.get("depth") not in (None, source.get("depth")):
             return "a result with a depth map or intrinsics that this run lacks"
         shipped = self.shipped and saved.get("shipped", earlier.checkpoint == _FIRST_SHIPPED)
-        if not shipped and (earlier.preset, earlier.checkpoint) != (query.preset, query.checkpoint):
+        if earlier.objects_sha256 != query.objects_sha256:
+            return f"a result with {'another' if earlier.objects_sha256 else 'no'} objects file"
+        if earlier.preset != query.preset or not (
+            shipped or earlier.checkpoint == query.checkpoint
+        ):
             return "the result of another model"
         size = tuple(saved["size"])
         if self._asked(query, size) not in (saved.get("asked"), self._asked(earlier, size)):

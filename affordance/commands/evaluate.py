@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from affordance.commands import add_model_arguments
 from affordance.commands.dataset_arguments import add_dataset_arguments, dataset_from
+from affordance.commands.objects_argument import add_objects_argument, objects_from
 from affordance.datasets import Dataset, Pair
 from affordance.errors import InputError
 from affordance.evaluation import load_run, summary
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_dataset_arguments(parser, subset=True)
     add_model_arguments(parser)
+    add_objects_argument(parser)
     parser.add_argument(
         "--predictions",
         type=Path,
@@ -60,8 +62,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.predictions and args.model != "default":
-        raise InputError("Give --model or --predictions, not both.")
+    if args.predictions and (args.model != "default" or args.objects):
+        option = "--objects" if args.objects else "--model"
+        raise InputError(f"Give {option} or --predictions, not both.")
     dataset = dataset_from(args)
     print(dataset.describe(), flush=True)
     earlier = load_run(args.against) if args.against else None
@@ -73,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"\n{part}")
     print(f"\nSaved in {scored.folder}. Open {GALLERY_FILE} there to see the worst pairs.")
     if args.table:
-        model = Path(scored.model).absolute().name
+        model = Path(scored.model).absolute().name + scored.objects_label
         rows = (
             PairScore(model, scored.checkpoint, r.kind, r.seen, r.fused, bool(r.peak_hit))
             for r in scored.records
@@ -94,6 +97,7 @@ class _Scorer(NamedTuple):
     fingerprint: str
     score: Callable[[Path], "Outcome"]
     """Given the run's folder."""
+    objects_sha256: str | None = None
 
 
 def _score(dataset: Dataset, args: argparse.Namespace) -> Run:
@@ -115,6 +119,7 @@ def _score(dataset: Dataset, args: argparse.Namespace) -> Run:
             dataset=dataset.folder,
             split=dataset.split,
             subset=args.subset,
+            objects_sha256=scorer.objects_sha256,
             **scorer.score(folder)._asdict(),
         )
         save_run(scored, report_html(scored))
@@ -122,15 +127,15 @@ def _score(dataset: Dataset, args: argparse.Namespace) -> Run:
 
 
 def _model(dataset: Dataset, pairs: list[Pair], args: argparse.Namespace) -> _Scorer:
-    queries = [*pairs, *dataset.absent(args.subset)]
+    queries, objects = [*pairs, *dataset.absent(args.subset)], objects_from(args)
 
     from affordance.evaluation.scoring import score_queries
     from affordance.grounder import Grounder
 
-    own = Grounder.load(args.model, device=args.device)
+    own = Grounder.load(args.model, device=args.device, objects=objects)
     score = partial(score_queries, own.caching().look, own.has_seen, queries, dataset.folder)
-    settings = asdict(own.settings)
-    return _Scorer(args.model, own.name, own.checkpoint, settings, own.fingerprint, score)
+    model = args.model, own.name, own.checkpoint, asdict(own.settings), own.fingerprint
+    return _Scorer(*model, score, objects.sha256 if objects else None)
 
 
 def _files(dataset: Dataset, pairs: list[Pair], args: argparse.Namespace) -> _Scorer:

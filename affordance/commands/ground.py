@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from affordance.commands import add_model_arguments
+from affordance.commands.objects_argument import add_objects_argument, objects_from
 from affordance.errors import InputError, ModelError
 from affordance.inputs import PHOTO_SUFFIXES, limits, read_boxes, read_phrases
 from affordance.inputs.depth import read_depth
 from affordance.inputs.intrinsics import Intrinsics, read_intrinsics
 from affordance.inputs.photos import size_and_orientation
-from affordance.output.export import SavedQuery, read_summary
+from affordance.output.export import SavedQuery, read_query
 from affordance.output.label_formats import LABEL_FORMATS
 from affordance.output.wording import places
+from affordance.presets import SHIPPED_HEADS
 from affordance.result import Reading
 from affordance.settings import PATCH_KINDS, RANGES, WHOLE_NUMBERS, Settings
 
@@ -48,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--overwrite", action="store_true", help="replace results of another photo, model or query"
     )
     add_model_arguments(parser)
+    add_objects_argument(parser)
     parser.add_argument(
         "--box",
         type=float,
@@ -67,7 +70,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="draw that figure in this format; may be repeated",
     )
     parser.add_argument(
-        "--like", type=Path, metavar="SUMMARY", help="repeat the query of a summary.json"
+        "--like",
+        type=Path,
+        metavar="RESULT",
+        help="repeat the query of a summary.json or the app's zip",
     )
     parser.add_argument(
         "--export",
@@ -108,10 +114,14 @@ def run(args: argparse.Namespace) -> int:
     # Whatever can be refused is refused before the models load.
     if bool(args.verbs) == bool(args.like):
         raise InputError("Give either one or more actions, such as “cut”, or --like.")
-    like = read_summary(args.like)[1] if args.like else None
+    like = read_query(args.like) if args.like else None
     phrases = [like.phrase] if like else _phrases(args.verbs)
     Settings(**_changes(args))
-    intrinsics = _intrinsics(args)
+    objects, intrinsics = objects_from(args), _intrinsics(args)
+    if like and like.objects_sha256 != (objects.sha256 if objects else None):
+        needed = f"the objects file {like.objects_sha256[:12]}" if like.objects_sha256 else ""
+        advice = f"{needed}; give it with --objects" if needed else "no --objects"
+        raise InputError(f"“{args.like}” was made with {advice}.")
     photos = _photos(args, intrinsics)
     formats = dict.fromkeys(args.export or ())
     exports = [Export(args.out, format, phrases, args.overwrite) for format in formats]
@@ -121,10 +131,10 @@ def run(args: argparse.Namespace) -> int:
 
     from affordance.grounder import Grounder
 
-    grounder = Grounder.load(args.model, device=args.device)
+    grounder = Grounder.load(args.model, device=args.device, objects=objects)
     queries = [_query(args, grounder, phrase, like) for phrase in phrases]
     figures = [f"stages.{format}" for format in args.figure_format or ["png"] * args.figure]
-    shipped = args.model == "default"
+    shipped = args.model in SHIPPED_HEADS
     batch = Batch(
         grounder, queries, index, shipped, figures, args.overwrite, args.depth, intrinsics
     )
@@ -205,7 +215,9 @@ def _photos(args: argparse.Namespace, intrinsics: Intrinsics | None) -> dict[Pat
 def _query(
     args: argparse.Namespace, grounder: "Grounder", phrase: str, like: SavedQuery | None
 ) -> SavedQuery:
-    query = like or SavedQuery(phrase, grounder.name, grounder.checkpoint, grounder.settings)
+    objects = grounder.objects.sha256 if grounder.objects else None
+    model = grounder.name, grounder.checkpoint, grounder.settings
+    query = like or SavedQuery(phrase, *model, objects_sha256=objects)
     if (query.preset, query.checkpoint) != (grounder.name, grounder.checkpoint):
         head = f"the head {query.checkpoint[:12]}" if query.checkpoint else "no head"
         raise InputError(

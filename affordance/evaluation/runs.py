@@ -15,6 +15,7 @@ from affordance.evaluation.causes import CAUSES, is_miss
 from affordance.evaluation.metrics import Scores
 from affordance.files import DRAFT, StrPath, atomic_file, atomic_folder, claim, versioned_json
 from affordance.geometry import Map
+from affordance.language.objects_file import objects_label
 
 FORMAT_VERSION = 2
 RUNS_FOLDER = Path("runs")
@@ -99,6 +100,8 @@ class Run:
     absent: tuple[Answer, ...]
     contrasts: tuple[bool, ...]
     """For two verbs with different parts of one unseen photo: was each hotter on its own?"""
+    objects_sha256: str | None = None
+    """Of the file of the user's own objects."""
 
     @property
     def name(self) -> str:
@@ -106,7 +109,12 @@ class Run:
 
     @property
     def model_name(self) -> str:
-        return PureWindowsPath(self.model).name  # after either slash
+        return PureWindowsPath(self.model).name + self.objects_label  # after either slash
+
+    @property
+    def objects_label(self) -> str:
+        """What follows its model's name."""
+        return f", {objects_label(self.objects_sha256)}" if self.objects_sha256 else ""
 
     @property
     def from_files(self) -> bool:

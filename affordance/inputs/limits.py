@@ -10,3 +10,8 @@ MAX_UPLOAD_BYTES = 50_000_000
 MAX_PHRASE_CHARACTERS = 200
 MAX_VERBS = 8
 MAX_BOXES = MAX_OBJECTS
+MAX_OBJECTS_BYTES = 50_000
+"""Of a file of the user's own objects: some 300 of them."""
+MAX_NAME_CHARACTERS = 60
+"""Of an object, a part or an action in that file."""
+MAX_EXAMPLE_PHOTOS = 100

@@ -19,19 +19,24 @@ from affordance.backbones.protocols import Encoder
 from affordance.backbones.runtime import CPU, Runtime
 from affordance.hashes import digest
 from affordance.language.colours import COLOURS
-from affordance.language.table import read_descriptions, read_table
+from affordance.language.table import Entry, read_descriptions, read_table
 from affordance.presets import OWL, SENTENCES, SIGLIP, Model
 
 FOLDER = Path(__file__).with_name("vectors")
 _BATCH = 128
 
 
-def object_texts() -> list[str]:
-    return [f"a photo of a {entry.name}." for entry in read_table()]
+def object_text(name: str) -> str:
+    return f"a photo of a {name}."
 
 
-def caption_texts() -> list[str]:
-    return [entry.caption(part) for entry in read_table() for part in entry.parts]
+def object_texts(table: Sequence[Entry] = ()) -> list[str]:
+    """Without a `table`, the shipped one's."""
+    return [object_text(entry.name) for entry in table or read_table()]
+
+
+def caption_texts(table: Sequence[Entry] = ()) -> list[str]:
+    return [entry.caption(part) for entry in table or read_table() for part in entry.parts]
 
 
 def colour_texts() -> list[str]:
@@ -63,6 +68,23 @@ def vectors(model: Model | Encoder, runtime: Runtime, listing: Callable[[], list
     texts = listing()
     if isinstance(model, Model) and (path := shipped_file(model, texts)).exists():
         return normalize(load_file(path)["directions"].float(), dim=1)
+    return _encoded(model, runtime, texts)
+
+
+def vectors_of(
+    texts: Sequence[str], model: Model | Encoder, runtime: Runtime, listing: Callable[[], list[str]]
+) -> Tensor:
+    """As `vectors`, for any texts. Only those that the `listing` lacks are encoded."""
+    rows, listed = vectors(model, runtime, listing), listing()
+    if texts == listed:
+        return rows
+    if new := sorted(set(texts) - set(listed)):
+        rows = torch.cat([rows, _encoded(model, runtime, new)])
+    row = {text: n for n, text in enumerate(listed + new)}
+    return rows[[row[text] for text in texts]]
+
+
+def _encoded(model: Model | Encoder, runtime: Runtime, texts: Sequence[str]) -> Tensor:
     encoder = load(model, runtime) if isinstance(model, Model) else model
     starts = tqdm(range(0, len(texts), _BATCH), "Encoding the parts table", delay=5)
     return torch.cat([encoder.texts(texts[i : i + _BATCH]) for i in starts])

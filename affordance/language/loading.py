@@ -1,4 +1,4 @@
-"""The shipped reader: its weights, and the table's vectors in the order that it wants."""
+"""The reader: its shipped weights, and the table's vectors in the order that it wants."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -32,13 +32,12 @@ def load_reader(
     descriptions: Mapping[str, Sequence[str]],
     matcher: Matcher | None = None,
 ) -> Reader:
-    """`vocabulary` and `descriptions` are the shipped ones, or a part of them."""
     encoder, table = load(SENTENCES, CPU), vocabulary.table
-    rows = embeddings.vectors(SENTENCES, CPU, embeddings.word_texts)
-    row = {text: n for n, text in enumerate(embeddings.word_texts())}
     entry = {one.name: n for n, one in enumerate(table)}
     texts = entry, [part.name for part in vocabulary.parts], vocabulary.actions, descriptions
-    names, parts, actions, sentences = (rows[[row[t] for t in each]] for each in texts)
+    names, parts, actions, sentences = (
+        embeddings.vectors_of(list(each), SENTENCES, CPU, embeddings.word_texts) for each in texts
+    )
     links = [(n, entry[name]) for n, names in enumerate(descriptions.values()) for name in names]
     return Reader(
         vocabulary,

@@ -16,6 +16,7 @@ from affordance.backbones.loading import Backbones
 from affordance.geometry import Box
 from affordance.inputs.detections import Detection
 from affordance.language import embeddings
+from affordance.objects.examples import OwnNamesOwl
 from affordance.objects.features import Features, Proposals
 
 _MOST = 320
@@ -77,6 +78,8 @@ def detection_of(box: Tensor, size: tuple[int, int], score: float = 1.0) -> Dete
 
 
 def _name_logits(backbones: Backbones, vectors: Tensor) -> Tensor:
+    if isinstance(detector := backbones.open_detector, OwnNamesOwl):
+        return owl.logits(vectors, detector.names)
     model = backbones.preset.open_detector
     assert model
     return owl.logits(

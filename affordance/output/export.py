@@ -1,14 +1,18 @@
 """A result as files: its summary, maps of the photo's size, and the zip that holds both."""
 
 import json
+import tempfile
 import zipfile
+import zlib
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 from pycocotools.mask import encode
 
+from affordance.errors import InputError
 from affordance.files import StrPath, atomic_file, versioned_json
 from affordance.geometry import Box, Mask
 from affordance.regions import Region
@@ -17,6 +21,7 @@ from affordance.settings import Settings
 from affordance.version import VERSION
 
 FORMAT_VERSION = 1
+_MAX_SUMMARY_BYTES = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class SavedQuery:
     settings: Settings
     boxes: tuple[Box, ...] = ()
     reading: str | None = None
+    objects_sha256: str | None = None
 
 
 def summary(result: Result) -> dict[str, Any]:
@@ -47,6 +53,7 @@ def summary(result: Result) -> dict[str, Any]:
         "provisional": result.provisional,
         "preset": result.preset,
         "checkpoint": result.checkpoint,
+        "objects_sha256": result.objects_sha256,
         "settings": asdict(result.settings),
         "given_boxes": result.frame.limits,
         "given_reading": result.overruled,
@@ -60,9 +67,27 @@ def summary(result: Result) -> dict[str, Any]:
 def read_summary(path: StrPath) -> tuple[dict[str, Any], SavedQuery]:
     """A saved summary, and the query that gives its result again."""
     with versioned_json(path, FORMAT_VERSION, "is missing or not a result's summary.json") as saved:
-        model = saved["preset"], saved["checkpoint"]
+        model, settings = (saved["preset"], saved["checkpoint"]), Settings(**saved["settings"])
         given = tuple(map(tuple, saved["given_boxes"])), saved["given_reading"]
-        return saved, SavedQuery(saved["phrase"], *model, Settings(**saved["settings"]), *given)
+        objects = saved.get("objects_sha256")
+        return saved, SavedQuery(saved["phrase"], *model, settings, *given, objects)
+
+
+def read_query(path: Path) -> SavedQuery:
+    """From a summary, or the zip or the folder that holds one."""
+    if not zipfile.is_zipfile(path) and path.suffix.lower() != ".zip":
+        return read_summary(path / "summary.json" if path.is_dir() else path)[1]
+    with tempfile.TemporaryDirectory() as folder:
+        unpacked = Path(folder, "summary.json")
+        try:
+            with zipfile.ZipFile(path) as archive, archive.open("summary.json") as file:
+                unpacked.write_bytes(file.read(_MAX_SUMMARY_BYTES))
+        except (OSError, KeyError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error):
+            raise InputError(f"“{path}” is missing, damaged, or not a result's zip.") from None
+        try:
+            return read_summary(unpacked)[1]
+        except InputError as error:
+            raise InputError(str(error).replace(str(unpacked), f"{path}/summary.json")) from None
 
 
 def heatmap_image(result: Result, depth: type[np.uint8 | np.uint16] = np.uint8) -> Image.Image:

@@ -117,3 +117,17 @@ def test_a_48_megapixel_zip_holds_one_map_at_a_time(tmp_path):
     kept, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1.5 * 48e6 * 4 and kept < 20e6
+
+
+def test_a_query_is_read_from_the_zip_or_the_folder_that_holds_its_summary(tmp_path):
+    export.write_zip(made_result(overruled="tip"), tmp_path / "result (1).zip")
+    with zipfile.ZipFile(tmp_path / "result (1).zip") as archive:
+        archive.extractall(tmp_path)
+    query = export.read_summary(tmp_path / "summary.json")[1]
+    assert export.read_query(tmp_path / "result (1).zip") == export.read_query(tmp_path) == query
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "result (1).zip").read_bytes()[:900])
+    with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
+        archive.writestr("summary.json", "[]")
+    for name, cause in ("cut.zip", "cut.zip” is missing, dam"), ("other.zip", "other.zip/summary"):
+        with pytest.raises(InputError, match=cause):
+            export.read_query(tmp_path / name)
