@@ -195,9 +195,12 @@ def _entry(path: Path, one: _Listed) -> Entry:
     if not any(part.actions for part in one.parts):
         with _at(path, one.line):
             raise InputError(f"“{one.names[0]}” has no part with an action; add {_PART} below it.")
-    sizes = [part.share for part in one.parts]
+    listed, (first, *others) = one.parts, one.parts
+    if not (others or first.name in ("whole", "body", *one.names) or first.share == 100):
+        listed = [first, Part("body", "body", 0, ())]  # a lone part would stand for the whole
+    sizes = [part.share for part in listed]
     sizes = [size or max(100 - sum(sizes), 5) / sizes.count(0) for size in sizes]
-    parts = (replace(p, share=size / sum(sizes)) for p, size in zip(one.parts, sizes, strict=True))
+    parts = (replace(p, share=size / sum(sizes)) for p, size in zip(listed, sizes, strict=True))
     return Entry(one.names, tuple(parts))
 
 

@@ -26,7 +26,8 @@ def test_objects_follow_the_shipped_ones(read):
     assert [(p.name, p.kind, p.share) for p in zorblat.parts + quux.parts] == [
         ("handle", "grip", 0.5),
         ("blade", "edge", 0.5),
-        ("lid", "cover", 1),
+        ("lid", "cover", 0.5),
+        ("body", "body", 0.5),
     ]
     assert (zorblat.parts[0].actions, zorblat.parts[0].other_actions) == (
         ("hold", "pick up"),
@@ -55,6 +56,10 @@ def test_it_reads_the_same_however_it_is_saved(read, typed):
 def test_parts_without_a_size_share_the_rest(read):
     parts = read("zorblat\n a | grip | 70 | hold\n b | cut\n c | -").table[-1].parts
     assert [part.share for part in parts] == pytest.approx([0.7, 0.15, 0.15])
+
+
+def test_only_a_part_called_so_is_the_whole(read):
+    assert [len(read(f"zorb\n {name} | hold").table[-1].parts) for name in ("whole", "knob")] == [1, 2]
 
 
 def test_an_object_replaces_its_namesake_and_inherits_its_names_and_descriptions(read):
