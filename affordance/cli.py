@@ -10,7 +10,7 @@ from affordance.errors import InputError, ModelError
 
 COMMANDS = {
     "app": "Open the app in a browser.",
-    "ground": "Find where actions happen, on a photo or on every photo in a folder.",
+    "ground": "Find where actions happen, on a photo, a folder of photos or a clip.",
     "evaluate": "Score a model on a labelled set.",
     "compare": "Score baselines and ablations side by side.",
     "report": "Put saved runs side by side, as a table and a figure.",

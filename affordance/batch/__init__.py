@@ -1,1 +1,1 @@
-"""Many photos in one run."""
+"""Many photos or frames in one run."""

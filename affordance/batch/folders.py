@@ -8,19 +8,20 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from PIL import Image
 
-from affordance.errors import InputError
+from affordance.batch.ahead import ahead
+from affordance.errors import InputError, ModelError
 from affordance.files import atomic_folder, claim, locked, write_json
 from affordance.hashes import digest, file_digest
 from affordance.inputs import PHOTO_SUFFIXES, read_boxes, read_photo
-from affordance.inputs.depth import DEPTH_SUFFIXES, read_depth
+from affordance.inputs.depth import DEPTH_SUFFIXES, DepthMap, read_depth
 from affordance.inputs.intrinsics import Intrinsics
 from affordance.inputs.photos import size_and_orientation
 from affordance.output import export, pictures
@@ -29,7 +30,7 @@ from affordance.result import Result
 from affordance.version import VERSION
 
 if TYPE_CHECKING:
-    from affordance.grounder import Grounder
+    from affordance.grounder import Grounder, Scene
 
 SUMMARY, INDEX = "summary.json", "results.jsonl"
 EXPORT_RECORD = ".affordance-export"
@@ -115,13 +116,32 @@ class Index:
             return file.read() not in (b"", b"\n")
 
 
+class Opened(NamedTuple):
+    """A photo, with all that is read of it before the models run."""
+
+    name: Path
+    path: Path
+    source: dict[str, Any]
+    size: tuple[int, int]
+    exif_orientation: int
+    depth: Path | None
+    photo: Image.Image | None
+    """None if it seems to have been answered."""
+
+
+Report = Callable[[dict[str, Any], bool], object]
+"""Takes each result's line and whether it is fresh, as `Index.add` does."""
+Failure = InputError | ModelError
+"""Of one photo. The others go on."""
+
+
 @dataclass(frozen=True)
 class Batch:
     """One run of `ground`. Others may write to the same folder meanwhile."""
 
     grounder: "Grounder"
     queries: Sequence[SavedQuery]
-    index: Index
+    out: Path
     shipped: bool
     """The head is a shipped one, of which each release has its own version."""
     figures: Sequence[str]
@@ -131,40 +151,55 @@ class Batch:
     """A depth map, or a folder with one for each photo."""
     intrinsics: Intrinsics | None = None
 
-    def ground(self, path: Path, name: Path) -> Iterator[dict[str, Any]]:
-        """Write each result that is missing, encoding the photo once at most. Yields its line."""
-        size, tag = size_and_orientation(path)  # explains a file that cannot be opened
-        source = {
-            "photo": name.as_posix(),
-            "photo_sha256": file_digest(path),
-            "fingerprint": self.grounder.fingerprint,
-        }
-        depth_path = find_depth(self.depth, name) if self.depth else None
-        if depth_path:
-            source["depth"] = digest(file_digest(depth_path), *self.intrinsics or ())
-        photo = scene = depth = None
-        for query in self.queries:
-            relative = result_folder(name, query.phrase)
-            with claim(self.index.out / relative) as folder:
-                saved = finished = self._finished(folder, query, source)
-                if saved is None:
-                    depth = depth or read_depth(depth_path, self.intrinsics, size, tag)
-                    photo = photo or read_photo(path)
-                    scene = scene or self.grounder.look(photo)
-                    boxes, reading, settings = query.boxes or None, query.reading, query.settings
-                    result = scene.ground(
-                        query.phrase, boxes, reading=reading, settings=settings, depth=depth
-                    )
-                    origin = {**source, "shipped": self.shipped, "asked": self._asked(query, size)}
-                    saved = _write(result, photo, folder, origin, self.figures)
-                entry = _entry(saved, relative)
-                self.index.add(entry, fresh=not finished)
-            yield entry
+    def ground_all(
+        self, photos: Mapping[Path, Path], report: Report
+    ) -> Generator[Failure | None, None, None]:
+        """`photos` lead from each name to its path. Yields how each went."""
+        for opened in ahead(self.open(path, name) for name, path in photos.items()):
+            yield self.ground(opened, report)
 
-    def _finished(
-        self, folder: Path, query: SavedQuery, source: dict[str, str]
+    def open(self, path: Path, name: Path) -> Opened | InputError:
+        """For `ground`."""
+        try:
+            size, tag = size_and_orientation(path)
+            source = self.source(path, name)
+            if depth := find_depth(self.depth, name) if self.depth else None:
+                source["depth"] = digest(file_digest(depth), *self.intrinsics or ())
+            folders = (self.out / result_folder(name, query.phrase) for query in self.queries)
+            photo = None if all((f / SUMMARY).exists() for f in folders) else read_photo(path)
+        except InputError as error:
+            return error
+        return Opened(name, path, source, size, tag, depth, photo)
+
+    def ground(self, opened: Opened | InputError, report: Report) -> Failure | None:
+        """Write each result that is missing, encoding the photo once at most."""
+        if isinstance(opened, InputError):
+            return opened
+        try:
+            self._ground(opened, report)
+        except (InputError, ModelError) as error:
+            return error
+        return None
+
+    def source(self, path: Path, name: Path) -> dict[str, Any]:
+        """What a saved summary must agree in to be kept."""
+        hashes = {"photo_sha256": file_digest(path), "fingerprint": self.grounder.fingerprint}
+        return {"photo": name.as_posix(), **hashes}
+
+    def origin(
+        self, source: dict[str, Any], query: SavedQuery, size: tuple[int, int]
+    ) -> dict[str, Any]:
+        """What a summary gains for the sake of resuming."""
+        return {**source, "shipped": self.shipped, "asked": self._asked(query, size)}
+
+    def answer(self, scene: "Scene", query: SavedQuery, depth: DepthMap | None = None) -> Result:
+        boxes, reading, settings = query.boxes or None, query.reading, query.settings
+        return scene.ground(query.phrase, boxes, reading=reading, settings=settings, depth=depth)
+
+    def kept(
+        self, folder: Path, query: SavedQuery, source: dict[str, Any]
     ) -> dict[str, Any] | None:
-        """The saved summary, if it can be kept. Refuses a folder that holds other work."""
+        """The saved summary, if it is up to date. Refuses a folder that holds other work."""
         try:
             saved = json.loads((folder / SUMMARY).read_bytes())
         except (FileNotFoundError, ValueError):
@@ -173,22 +208,36 @@ class Batch:
             if self.overwrite:
                 return None
             raise InputError(f"“{folder}” holds {other}; choose another --out, or --overwrite.")
-        with suppress(OSError, KeyError):
-            if saved.items() >= {**source, "version": VERSION}.items() and all(
-                saved["files"][name] == file_digest(folder / name)
-                for name in (*_PICTURES, *self.figures)
-            ):
-                return saved
-        return None
+        return saved if saved.items() >= {**source, "version": VERSION}.items() else None
 
-    def _difference(self, folder: Path, query: SavedQuery, source: dict[str, str]) -> str | None:
+    def _ground(self, opened: Opened, report: Report) -> None:
+        name, path, source, size, tag, depth_path, photo = opened
+        scene = depth = None
+        for query in self.queries:
+            relative = result_folder(name, query.phrase)
+            with claim(self.out / relative) as folder:
+                saved = self.kept(folder, query, source) or {}
+                if fresh := not is_whole(folder, saved, (*_PICTURES, *self.figures)):
+                    depth = depth or read_depth(depth_path, self.intrinsics, size, tag)
+                    photo = photo or read_photo(path)
+                    scene = scene or self.grounder.look(photo)
+                    result, origin = (
+                        self.answer(scene, query, depth),
+                        self.origin(source, query, size),
+                    )
+                    saved = _write(result, photo, folder, origin, self.figures)
+                report(index_line(saved, relative), fresh)
+
+    def _difference(self, folder: Path, query: SavedQuery, source: dict[str, Any]) -> str | None:
         """None if the saved result is of this photo and query, by some version of this model."""
         try:
             saved, earlier = export.read_summary(folder / SUMMARY)
         except InputError:
             return f"a {SUMMARY} that this release cannot read"
         if saved.get("photo_sha256") != source["photo_sha256"]:
-            return "the result of another photo"
+            return f"the result of another {'clip' if 'every' in source else 'photo'}"
+        if saved.get("every") != source.get("every"):
+            return f"a result with --every {saved.get('every')}"
         if saved.get("depth") not in (None, source.get("depth")):
             return "a result with a depth map or intrinsics that this run lacks"
         shipped = self.shipped and saved.get("shipped", earlier.checkpoint == _FIRST_SHIPPED)
@@ -211,7 +260,14 @@ class Batch:
         return json.loads(json.dumps(changed | given))
 
 
-def _entry(saved: dict[str, Any], folder: Path) -> dict[str, Any]:
+def is_whole(folder: Path, saved: dict[str, Any], names: Sequence[str]) -> bool:
+    """Whether these files are as their summary says."""
+    with suppress(OSError, KeyError):
+        return all(saved["files"][name] == file_digest(folder / name) for name in names)
+    return False
+
+
+def index_line(saved: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A summary's line in the index. Masks stay out: the whole index is held in memory."""
     regions = [{k: v for k, v in one.items() if k != "segmentation"} for one in saved["regions"]]
     return {

@@ -1,34 +1,36 @@
-"""`affordance ground`: heatmaps for a photo or a folder."""
+"""`affordance ground`: heatmaps for a photo, a folder or a clip."""
 
 import argparse
 import json
+import math
 import os
 import sys
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
+from affordance.batch.cluster import LOCAL, check_ray, ground_on_ray
+from affordance.batch.exports import Export
+from affordance.batch.folders import Index, find_depth, find_photos
+from affordance.batch.jobs import Job
 from affordance.commands import add_model_arguments
 from affordance.commands.objects_argument import add_objects_argument, objects_from
-from affordance.errors import InputError, ModelError
+from affordance.errors import InputError
+from affordance.files import locked
 from affordance.inputs import PHOTO_SUFFIXES, limits, read_boxes, read_phrases
+from affordance.inputs.clips import CLIP_SUFFIXES, frame_count, is_clip, read_frames
 from affordance.inputs.depth import read_depth
 from affordance.inputs.intrinsics import Intrinsics, read_intrinsics
 from affordance.inputs.photos import size_and_orientation
-from affordance.output.export import SavedQuery, read_query
+from affordance.output.export import read_query
 from affordance.output.label_formats import LABEL_FORMATS
 from affordance.output.wording import places
-from affordance.presets import SHIPPED_HEADS
 from affordance.result import Reading
 from affordance.settings import PATCH_KINDS, RANGES, WHOLE_NUMBERS, Settings
 
-if TYPE_CHECKING:
-    from affordance.batch.exports import Export
-    from affordance.batch.folders import Batch
-    from affordance.grounder import Grounder
-
+_NOT_FOR_CLIPS = ("export", "depth", "figure", "figure_format", "without_objects", "ray")
 _SETTINGS = {
     "alpha": "the global branch's share",
     "temperature": "divides the patch scores before their softmax",
@@ -41,7 +43,7 @@ _SETTINGS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("photos", type=Path, metavar="PHOTO_OR_FOLDER")
+    parser.add_argument("photos", type=Path, metavar="PHOTO_FOLDER_OR_CLIP")
     parser.add_argument(
         "verbs", nargs="*", metavar="VERB", help='such as cut, "sit on" or "fill the blue bowl"'
     )
@@ -93,6 +95,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="K",
         help="for --depth: FX FY CX CY in pixels, or a file with these or the camera matrix",
     )
+    parser.add_argument(
+        "--every", type=int, metavar="N", help="for a clip: answer every Nth frame (default: 1)"
+    )
+    parser.add_argument(
+        "--ray",
+        nargs="?",
+        const=LOCAL,
+        metavar="ADDRESS",
+        help="share a folder among the workers of a Ray cluster (default: a new one, here)",
+    )
+    parser.add_argument(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="for --ray (default: one for each GPU, or else for each 4 cores)",
+    )
     group = parser.add_argument_group("settings (default: the model's own)")
     for name, purpose in _SETTINGS.items():
         group.add_argument(
@@ -108,52 +126,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from affordance.batch.exports import Export
-    from affordance.batch.folders import Batch, Index
-
     # Whatever can be refused is refused before the models load.
-    if bool(args.verbs) == bool(args.like):
-        raise InputError("Give either one or more actions, such as “cut”, or --like.")
+    _check_options(args)
     like = read_query(args.like) if args.like else None
-    phrases = [like.phrase] if like else _phrases(args.verbs)
     Settings(**_changes(args))
-    objects, intrinsics = objects_from(args), _intrinsics(args)
-    if like and like.objects_sha256 != (objects.sha256 if objects else None):
-        needed = f"the objects file {like.objects_sha256[:12]}" if like.objects_sha256 else ""
-        advice = f"{needed}; give it with --objects" if needed else "no --objects"
-        raise InputError(f"“{args.like}” was made with {advice}.")
-    photos = _photos(args, intrinsics)
-    formats = dict.fromkeys(args.export or ())
-    exports = [Export(args.out, format, phrases, args.overwrite) for format in formats]
-    for export in exports:
-        export.check(photos)
-    index = Index(args.out)
-
-    from affordance.grounder import Grounder
-
-    grounder = Grounder.load(args.model, device=args.device, objects=objects)
-    queries = [_query(args, grounder, phrase, like) for phrase in phrases]
-    figures = [f"stages.{format}" for format in args.figure_format or ["png"] * args.figure]
-    shipped = args.model in SHIPPED_HEADS
-    batch = Batch(
-        grounder, queries, index, shipped, figures, args.overwrite, args.depth, intrinsics
+    job = Job(
+        model=args.model,
+        device=args.device,
+        objects=objects_from(args),
+        phrases=[like.phrase] if like else _phrases(args.verbs),
+        like=like,
+        changes=_changes(args),
+        boxes=tuple(map(tuple, args.box or ())),
+        reading=args.reading,
+        out=args.out,
+        figures=[f"stages.{format}" for format in args.figure_format or ["png"] * args.figure],
+        overwrite=args.overwrite,
+        depth=args.depth,
+        intrinsics=_intrinsics(args),
     )
-    try:
-        return _ground_all(args, batch, photos, exports)
-    finally:
-        index.compact()
+    (_ground_clip if is_clip(args.photos) else _ground_photos)(args, job)
+    return 0
 
 
 def in_words(entry: dict[str, Any]) -> str:
     """A line of `results.jsonl`, for a person."""
     reading = Reading(**entry["reading"]) if entry["reading"] else Reading("", "", "", 0.0)
-    lines = [f"{entry['photo']}: “{entry['phrase']}”"]
+    frame = f", frame {entry['frame']}" if "frame" in entry else ""
+    lines = [f"{entry['photo']}{frame}: “{entry['phrase']}”"]
     if str(reading):
         lines.append(f"read as: {reading}")
     if reading.ignored:
         lines.append(f"ignored: {', '.join(reading.ignored)}")
     if entry["found"]:
-        points = ", ".join("({}, {})".format(*region["point"]) for region in entry["regions"])
+        points = ", ".join(map(_point, entry["regions"]))
         lines.append(": ".join(filter(None, (places(len(entry["regions"])), points))))
         if any(region["xyz"] for region in entry["regions"]):
             lines.append("in metres: " + ", ".join(_in_metres(r["xyz"]) for r in entry["regions"]))
@@ -162,14 +168,37 @@ def in_words(entry: dict[str, Any]) -> str:
     return "\n  ".join(lines)
 
 
+def _point(region: dict[str, Any]) -> str:
+    return (f"#{region['id']} " if "id" in region else "") + "({}, {})".format(*region["point"])
+
+
 def _in_metres(xyz: list[float] | None) -> str:
     return "({:.3f}, {:.3f}, {:.3f})".format(*xyz) if xyz else "no depth"
 
 
+def _check_options(args: argparse.Namespace) -> None:
+    if bool(args.verbs) == bool(args.like):
+        raise InputError("Give either one or more actions, such as “cut”, or --like.")
+    if is_clip(args.photos):
+        for name in filter(vars(args).get, _NOT_FOR_CLIPS):
+            raise InputError(f"--{name.replace('_', '-')} is for photos, and this is a clip.")
+    elif args.every is not None:
+        raise InputError("--every is for a clip, such as an .mp4 file.")
+    if any(number is not None and number < 1 for number in (args.every, args.workers)):
+        raise InputError("--every and --workers must be 1 or more.")
+    if args.ray:
+        check_ray()
+    elif args.workers:
+        raise InputError("--workers is for --ray.")
+
+
 def _phrases(verbs: list[str]) -> list[str]:
     for verb in verbs:  # the shell makes these of *.jpg
-        if verb.lower().endswith(PHOTO_SUFFIXES) and os.path.isfile(verb):
-            raise InputError(f"“{verb}” is a photo, not an action; give one photo or a folder.")
+        if verb.lower().endswith(PHOTO_SUFFIXES + CLIP_SUFFIXES) and os.path.isfile(verb):
+            kind = "clip" if is_clip(Path(verb)) else "photo"
+            raise InputError(
+                f"“{verb}” is a {kind}, not an action; give one, or a folder of photos."
+            )
     phrases = list(dict.fromkeys(phrase for verb in verbs for phrase in read_phrases(verb)))
     if len(phrases) > limits.MAX_VERBS:
         raise InputError(f"There are {len(phrases)} actions; give at most {limits.MAX_VERBS}.")
@@ -191,8 +220,6 @@ def _intrinsics(args: argparse.Namespace) -> Intrinsics | None:
 
 def _photos(args: argparse.Namespace, intrinsics: Intrinsics | None) -> dict[Path, Path]:
     """From each photo's name in the results to its path."""
-    from affordance.batch.folders import find_depth, find_photos
-
     if not args.photos.is_dir():
         name, (size, tag) = Path(args.photos.name), size_and_orientation(args.photos)
         read_boxes(args.box, size)
@@ -209,43 +236,52 @@ def _photos(args: argparse.Namespace, intrinsics: Intrinsics | None) -> dict[Pat
             photos = [path for path in photos if not path.parent.resolve().is_relative_to(maps)]
     if photos:
         return {path.relative_to(args.photos): path for path in photos}
-    raise InputError(f"“{args.photos}” holds no photos; give a photo, or a folder of them.")
-
-
-def _query(
-    args: argparse.Namespace, grounder: "Grounder", phrase: str, like: SavedQuery | None
-) -> SavedQuery:
-    objects = grounder.objects.sha256 if grounder.objects else None
-    model = grounder.name, grounder.checkpoint, grounder.settings
-    query = like or SavedQuery(phrase, *model, objects_sha256=objects)
-    if (query.preset, query.checkpoint) != (grounder.name, grounder.checkpoint):
-        head = f"the head {query.checkpoint[:12]}" if query.checkpoint else "no head"
-        raise InputError(
-            f"“{args.like}” was made with the preset “{query.preset}” and {head}; name that"
-            " model with --model."
-        )
-    return replace(
-        query,
-        settings=replace(query.settings, **_changes(args)),
-        boxes=tuple(map(tuple, args.box)) if args.box else query.boxes,
-        reading=args.reading or query.reading,
+    raise InputError(
+        f"“{args.photos}” holds no photos; give a photo, a clip or a folder of photos."
     )
 
 
-def _ground_all(
-    args: argparse.Namespace, batch: "Batch", photos: dict[Path, Path], exports: list["Export"]
-) -> int:
-    alone, done = not args.photos.is_dir(), {}
-    for name, path in tqdm(photos.items(), unit="photo", disable=alone):
-        try:
-            for entry in batch.ground(path, name):
-                tqdm.write(json.dumps(entry))
-                tqdm.write(in_words(entry), sys.stderr)  # standard output is for programs
-            done[name] = path
-        except (InputError, ModelError) as error:
-            if alone:
-                raise
-            tqdm.write(f"affordance: {name}: {error}", sys.stderr)
+def _ground_clip(args: argparse.Namespace, job: Job) -> None:
+    read_boxes(args.box, next(read_frames(args.photos)).image.size)
+    every, frames = args.every or 1, frame_count(args.photos)
+    total = frames and math.ceil(frames / every) * len(job.phrases)
+    with locked(args.out):  # tries it out
+        pass
+
+    from affordance.batch.clips import ground_clip  # slow to import
+
+    for entry in tqdm(ground_clip(job.load(), args.photos, every), total=total, unit="answer"):
+        _print(entry, sys.stdout)
+
+
+def _ground_photos(args: argparse.Namespace, job: Job) -> None:
+    photos, alone, done = _photos(args, job.intrinsics), not args.photos.is_dir(), {}
+    formats = dict.fromkeys(args.export or ())
+    exports = [Export(args.out, format, job.phrases, args.overwrite) for format in formats]
+    for export in exports:
+        export.check(photos)
+    index, stdout = Index(args.out), sys.stdout
+
+    def report(entry: dict[str, Any], fresh: bool) -> None:
+        index.add(entry, fresh)
+        _print(entry, stdout)
+
+    if args.ray:
+        errors = ground_on_ray(job, photos, report, args.ray, args.workers)
+    else:
+        errors = job.load().ground_all(photos, report)
+    try:
+        shown = tqdm(errors, total=len(photos), unit="photo", disable=alone)
+        for name, error in zip(photos, shown, strict=True):
+            if not error:
+                done[name] = photos[name]
+            elif alone:
+                raise error
+            else:
+                tqdm.write(f"affordance: {name}: {error}", sys.stderr)
+    finally:
+        errors.close()
+        index.compact()
     # A photo that failed is left out: without labels, it would say that nothing is there.
     for export in exports if done else ():
         export.write(done)
@@ -254,4 +290,8 @@ def _ground_all(
         )
     if failed := len(photos) - len(done):
         raise InputError(f"{failed} of {len(photos)} photos failed; the rest are in “{args.out}”.")
-    return 0
+
+
+def _print(entry: dict[str, Any], stdout: TextIO) -> None:
+    tqdm.write(json.dumps(entry), stdout)
+    tqdm.write(in_words(entry), sys.stderr)  # standard output is for programs

@@ -60,7 +60,7 @@ def read_objects(path: StrPath) -> ObjectsFile:
         for sentence, names in read_descriptions().items()
     }
     examples = [
-        ExamplePhoto(n, photo, file_digest(photo))
+        ExamplePhoto(n, photo.absolute(), file_digest(photo))
         for n, one in enumerate(listed, len(table) - len(listed))
         for photo in one.photos
     ]

@@ -64,6 +64,13 @@ def summary(result: Result) -> dict[str, Any]:
     return json.loads(json.dumps(fields, default=lambda number: number.item()))
 
 
+def query_summary(query: SavedQuery, size: tuple[int, int]) -> dict[str, Any]:
+    """The fields of a summary that say what was asked: all that a clip's has."""
+    fields = asdict(query)
+    given = {f"given_{name}": fields.pop(name) for name in ("boxes", "reading")}
+    return {"format_version": FORMAT_VERSION, "version": VERSION, "size": size, **fields, **given}
+
+
 def read_summary(path: StrPath) -> tuple[dict[str, Any], SavedQuery]:
     """A saved summary, and the query that gives its result again."""
     with versioned_json(path, FORMAT_VERSION, "is missing or not a result's summary.json") as saved:

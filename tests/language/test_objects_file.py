@@ -59,7 +59,10 @@ def test_parts_without_a_size_share_the_rest(read):
 
 
 def test_only_a_part_called_so_is_the_whole(read):
-    assert [len(read(f"zorb\n {name} | hold").table[-1].parts) for name in ("whole", "knob")] == [1, 2]
+    assert [len(read(f"zorb\n {name} | hold").table[-1].parts) for name in ("whole", "knob")] == [
+        1,
+        2,
+    ]
 
 
 def test_an_object_replaces_its_namesake_and_inherits_its_names_and_descriptions(read):
