@@ -77,6 +77,14 @@ def test_the_nearest_example_names_an_object_and_a_far_one_does_not():
     assert logits.argmax(1).tolist() == [1, 2, 0] and logits.max() == pytest.approx(18)
 
 
+def test_an_example_finds_a_small_thing_whose_name_means_nothing(real, tmp_path):
+    left, right, _ = data.stereo_motorcycle()
+    Image.fromarray(left[52:98, 395:425]).save(tmp_path / "bottle.png")
+    (tmp_path / "lab.txt").write_text("wug\n  photos: bottle.png\n  whole | hold")
+    [region] = Grounder.load(objects=tmp_path / "lab.txt").ground(right, "hold the wug").regions
+    assert region.object == "wug" and region.point == pytest.approx((391, 73), abs=20)
+
+
 def test_a_preset_without_a_table_refuses_objects(lab):
     with pytest.raises(InputError, match="no parts table"):
         Grounder.load("paper-siglip", objects=lab)

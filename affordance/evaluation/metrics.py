@@ -53,7 +53,8 @@ def score(prediction: NDArray[Any], label: NDArray[Any]) -> Scores:
     near, inside = above(truth, LABEL_THRESHOLD), above(truth, IOU_THRESHOLD)
     hot = heat > IOU_THRESHOLD
     return Scores(
-        kld=float(np.sum(q * np.log(q / (p + EPSILON) + EPSILON))),  # Eq. A14
+        # Eq. A14, whose epsilon takes a perfect map just below 0.
+        kld=max(0.0, float(np.sum(q * np.log(q / (p + EPSILON) + EPSILON)))),
         sim=float(np.minimum(p, q).sum()),  # Eq. A15
         nss=float((heat[near].mean() - heat.mean()) / (heat.std() + EPSILON)),  # Eq. A17
         iou=overlap(hot, inside),  # Eq. A19

@@ -75,6 +75,8 @@ def test_the_how_to_follows_one_mug_through_a_pan_of_more_than_half_their_spacin
     assert [line["frame"] for line in printed] == [0, 5, 10] and painter.looks == 3
     overlay = list(read_frames(Path("results/walk_mp4/hold/overlay.mp4")))
     assert tuple(frame.time for frame in overlay) == times
+    with av.open("results/walk_mp4/hold/overlay.mp4") as container:
+        assert container.duration == 1_500_000
     tints = [
         np.median(np.asarray(frame.image)[:91, :161][decode(region["segmentation"]) > 0], 0)
         for frame, line in zip(overlay, names["lines"], strict=True)
