@@ -97,7 +97,13 @@ def _connected(address: str) -> Iterator[Any]:
     # With the dashboard and usage statistics off, Ray still starts their server, which then asks
     # the metadata addresses of three clouds where it is. No option stops that.
     with patch("ray._private.services.start_api_server", return_value=(None, None)):
-        ray.init(address, include_dashboard=False, log_to_driver=False, logging_level="error")
+        try:
+            ray.init(
+                address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR
+            )
+        except Exception as error:  # a start that times out is of no narrower type
+            fault = "start" if address == LOCAL else f"reach “{address}”"
+            raise ModelError(f"Ray could not {fault}: {error}") from error
     try:
         context = ray.data.DataContext.get_current()
         context.execution_options.preserve_order, context.enable_progress_bars = True, False

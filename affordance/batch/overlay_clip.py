@@ -46,7 +46,7 @@ def write_overlay(path: Path, answers: Iterable[tuple[dict[str, Any], ClipFrame]
 
 
 def marked(image: Image.Image, regions: list[dict[str, Any]]) -> Image.Image:
-    """A line's regions, tinted and labelled with their id and part, and a dot on each point."""
+    """A line's regions, tinted and labelled with their ids, and a dot on each point."""
     if not regions:
         return image
     found = sv.Detections(
@@ -55,7 +55,7 @@ def marked(image: Image.Image, regions: list[dict[str, Any]]) -> Image.Image:
         tracker_id=np.array([region["id"] for region in regions]),
     )
     points = sv.Detections(np.array([region["point"] * 2 for region in regions], float))
-    labels = [f"{region['id']} {region['part']}".strip() for region in regions]
+    labels = [str(region["id"]) for region in regions]
     scale, by_id = max(0.4, max(image.size) / 1600), sv.ColorLookup.TRACK
     image = sv.MaskAnnotator(_COLOURS, 0.6, by_id).annotate(image.copy(), found)
     tags = sv.LabelAnnotator(
