@@ -28,6 +28,7 @@ class Constants:
     close_ups: int = 8  # the most candidates that a phrase is worth encoding
     least_close_ups: int = 2
     close_up_share: float = 0.15  # of the best candidate's score, to earn a close-up
+    nested_share: float = 0.0  # the same, of a box within or around it
     least_score: float = 0.05  # the same, whatever the best
     least_contrast: float = 3  # in levels of 255: a close-up with less shows nothing
     margin: float = 0.15  # of a box, around its close-up

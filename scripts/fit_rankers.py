@@ -193,13 +193,13 @@ def rows_of(scene, ask, closely):
             .indices
         )
         return shortlist.features[kept], ask.truth(boxes[kept])
-    kept = shortlist.indices[: min(5, search.close_up_count(shortlist))]
+    kept = search.worth_close_ups(features.proposals, shortlist)[:5]
     masks = [
         scene.cached(outline, search.backbones, features, detection_of(boxes[n], scene.size))
         for n in kept
     ]
     seen = [scene.cached(close_up, search.backbones, features, mask) for mask in masks]
-    return search.fine_features(features, features.proposals, target, shortlist, seen)[
+    return search.fine_features(features, features.proposals, target, shortlist, kept, seen)[
         0
     ], ask.truth(boxes[kept])
 

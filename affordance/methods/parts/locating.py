@@ -62,16 +62,17 @@ def find_parts(
     objects.sort(key=lambda one: -one.scale)
     loose = not boxed and not choice.intent.parse.noun
     powers = [c.other_kind if loose and one.name != objects[0].name else 1 for one in objects]
-    return [
-        replace(one, scale=_scale((one.scale / objects[0].scale) ** power, c))
-        for one, power in zip(objects, powers, strict=True)
-    ]
+    shares = [(one.scale / objects[0].scale) ** p for one, p in zip(objects, powers, strict=True)]
+    return [replace(one, scale=_scale(s, c)) for one, s in zip(objects, shares, strict=True)]
 
 
 def _scale(share: float, constants: Constants) -> float:
-    """A further instance is nearly as hot as the best, and a doubtful one stays off the mask."""
+    """A further instance is nearly as hot as the best, and a doubtful one stays off the mask.
+
+    The gap below the best is more than the global branch can make up, so the peak is the best's.
+    """
     if share >= constants.instance_share:
-        return 0.7 + 0.3 * share
+        return 1.0 if share == 1 else 0.7 + 0.24 * share
     return 0.25 * (share / constants.instance_share) ** 3
 
 

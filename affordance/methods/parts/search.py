@@ -130,10 +130,16 @@ class Search:
         kept = nms(proposals.boxes, logits, self.backbones.preset.constants.duplicate_iou)
         return Shortlist(kept[:MAX_OBJECTS].tolist(), logits, rows)
 
-    def close_up_count(self, shortlist: Shortlist) -> int:
-        c, scores = self.backbones.preset.constants, shortlist.logits[shortlist.indices].sigmoid()
-        likely = int((scores >= max(c.close_up_share * float(scores[0]), c.least_score)).sum())
-        return min(len(scores), c.close_ups, max(c.least_close_ups, likely))
+    def worth_close_ups(self, proposals: Proposals, shortlist: Shortlist) -> list[int]:
+        """The likely boxes, best first, less those within or around a much likelier one."""
+        c, indices = self.backbones.preset.constants, torch.tensor(shortlist.indices)
+        scores, boxes = shortlist.logits[indices].sigmoid(), proposals.boxes[indices]
+        inside = ranker.covered(boxes, boxes)
+        outdone = (inside.maximum(inside.T) > 0.8) & (scores[:, None] < c.nested_share * scores)
+        likely = scores >= max(c.close_up_share * float(scores[0]), c.least_score)
+        likely &= ~outdone.any(1)
+        likely[: c.least_close_ups] = True
+        return indices[likely][: c.close_ups].tolist()
 
     def fine_features(
         self,
@@ -141,10 +147,11 @@ class Search:
         proposals: Proposals,
         target: Target,
         shortlist: Shortlist,
+        indices: list[int],
         candidates: Sequence[Candidate],
     ) -> tuple[Tensor, Tensor]:
-        """For the shortlist's first candidates: the fine ranker's rows, and their chances."""
-        c, indices = self.backbones.preset.constants, shortlist.indices[: len(candidates)]
+        """For these proposals and their close-ups: the fine ranker's rows, and their chances."""
+        c = self.backbones.preset.constants
         encoded = torch.stack([self._encoded(features, one, target) for one in candidates])
         embeddings = torch.stack([one.embedding for one in candidates])
         logits = self.classifier.logits(embeddings.lerp(features.embedding, c.context))
@@ -170,27 +177,22 @@ class Search:
         shortlist = cached(self.shortlist, features, proposals, target)
         if not shortlist.indices:
             return ()
-        close, scores = self.close_up_count(shortlist), shortlist.logits.sigmoid().tolist()
-        faint = [n for n in shortlist.indices[close:count] if _UNSEEN * scores[n] >= least]
-        indices = shortlist.indices[:close] + faint
-        boxes = [detection_of(proposals.boxes[n], features.size) for n in indices]
-        outlines = [cached(outline, self.backbones, features, box) for box in boxes]
-        candidates = [cached(close_up, self.backbones, features, one) for one in outlines[:close]]
-        rows, chances = self.fine_features(features, proposals, target, shortlist, candidates)
+        close, scores = self.worth_close_ups(proposals, shortlist), shortlist.logits.sigmoid()
+        faint = [n for n in shortlist.indices if n not in close and _UNSEEN * scores[n] >= least]
+        faint = faint[: max(0, count - len(close))]
+        boxes = {n: detection_of(proposals.boxes[n], features.size) for n in close + faint}
+        outlines = {n: cached(outline, self.backbones, features, box) for n, box in boxes.items()}
+        candidates = [cached(close_up, self.backbones, features, outlines[n]) for n in close]
+        rows, chances = self.fine_features(
+            features, proposals, target, shortlist, close, candidates
+        )
         fine = self.rankers.fine(rows)[:, 0].sigmoid().tolist()
         fine = [s * self._visible(features, one) for s, one in zip(fine, candidates, strict=True)]
         found = sorted(map(Found, candidates, fine, chances), key=lambda one: -one.score)
-        return tuple(
-            found
-            + [
-                Found(
-                    one,
-                    _UNSEEN * min(scores[n], found[0].score),
-                    (1.5 * proposals.logits[n]).softmax(0),
-                )
-                for n, one in zip(indices[close:], outlines[close:], strict=True)
-            ]
-        )
+        for n in faint:
+            score = _UNSEEN * min(float(scores[n]), found[0].score)
+            found.append(Found(outlines[n], score, (1.5 * proposals.logits[n]).softmax(0)))
+        return tuple(found)
 
     def _among_given(
         self, query: Query, noun: str, target: Target, cached: Cached
