@@ -8,6 +8,7 @@ from affordance.inputs import read_phrase
 from affordance.language.tagger import words_of
 
 FOLDER = Path(__file__).parents[1] / "data" / "sentences"
+TRAINING = ("uses", "references", "mixed", "awkward", "tasks")
 TAGGED = re.compile(r"\{(\w+):([^{}]+)\}")
 
 

@@ -1,6 +1,5 @@
 """Trains the matcher of sentences with objects and parts, and scores it on unseen voices."""
 
-import copy
 import random
 
 import torch
@@ -9,7 +8,9 @@ from safetensors.torch import save_file
 from sentences import Sentence, read_sentences
 from torch.nn.functional import cross_entropy, pad
 
+from affordance.backbones.runtime import CPU
 from affordance.constants import Constants
+from affordance.language import embeddings
 from affordance.language.intent import texts_of
 from affordance.language.loading import WEIGHTS, load_reader
 from affordance.language.matcher import Matcher
@@ -17,19 +18,19 @@ from affordance.language.parsing import parse
 from affordance.language.table import read_descriptions, read_synonyms, read_table
 from affordance.language.tagger import spans_of
 from affordance.language.vocabulary import Vocabulary
+from affordance.presets import SENTENCES
 
 ENTRY_EPOCHS, PART_EPOCHS, MOST_PARTS = 4, 6, 12
 
 
-class Encoded:
-    """Stands in for the sentence encoder, which is far quicker on large batches."""
-
-    def __init__(self, encoder, texts):
-        rows = [encoder.texts(texts[start : start + 128]) for start in range(0, len(texts), 128)]
-        self.vectors = dict(zip(texts, torch.cat(rows), strict=True))
-
-    def texts(self, texts):
-        return torch.stack([self.vectors[text] for text in texts])
+def encoded(reader, texts):
+    """Each text's vector. The package has those of the descriptions and the table's actions."""
+    known = embeddings.vectors(SENTENCES, CPU, embeddings.word_texts)
+    vectors = dict(zip(embeddings.word_texts(), known, strict=True))
+    texts = sorted(set(texts) - set(vectors), key=lambda text: (len(text), text))
+    for batch in (texts[start : start + 64] for start in range(0, len(texts), 64)):
+        vectors.update(zip(batch, reader.encoder.texts(batch), strict=True))
+    return vectors
 
 
 def bare_actions(vocabulary, photos, draw):
@@ -55,29 +56,23 @@ def bare_actions(vocabulary, photos, draw):
 
 def examples(reader, sentences):
     """Rows for the choice of object, and rows for the choice of part."""
-    v, for_entries, for_parts, encoded = reader.vocabulary, [], [], {}
+    v, for_entries, for_parts, last = reader.vocabulary, [], [], {}
     index = {entry.name: n for n, entry in enumerate(v.table)}
     sentences = sorted((one for one in sentences if one.answers), key=lambda one: one.markup)
-    parses = [parse(spans_of(*one.tagged_words()), str, v.verbs, ()) for one in sentences]
-    texts = {
-        t
-        for one, parsed in zip(sentences, parses, strict=True)
-        for t in texts_of(one.phrase, parsed)
-    }
-    reader = copy.copy(reader)
-    reader.encoder = Encoded(reader.encoder, sorted(texts, key=len))
-    for one, parsed in zip(sentences, parses, strict=True):
-        if one.markup not in encoded:
-            encoded = {one.markup: reader.encode(one.phrase, parsed)}
-        sentence, action, _, features = encoded[one.markup]
+    read = [(one.phrase, parse(spans_of(*one.tagged_words()), v.verbs, ())) for one in sentences]
+    vectors = encoded(reader, (text for couple in read for text in texts_of(*couple)))
+    for one, (phrase, parsed) in zip(sentences, read, strict=True):
+        if one.markup not in last:
+            last = {one.markup: reader.encode(phrase, parsed, vectors)}
+        sentence, action, _, features = last[one.markup]
         answers = [index[name] for name, _ in one.answers]
-        if not parsed.noun and one.phrase != parsed.action:
+        if not parsed.noun and phrase != parsed.action:
             truth = torch.zeros(len(v.table)).index_fill(0, torch.tensor(answers), 0.5)
             truth[answers[0]] = 1
-            for_entries.append((sentence, v.by_entry(features[:, :2].amax(1)), truth, one.phrase))
+            for_entries.append((sentence, reader.clues(parsed, features), truth, phrase))
         span, part = v.span(answers[0]), one.answers[0][1]
         names = [p.name for p in v.parts[span]][:MOST_PARTS]
-        if part in names and len(names) > 1 and not parsed.part:
+        if part in names and len(names) > 1:
             parts = pad(
                 torch.arange(len(names)) + span.start, (0, MOST_PARTS - len(names)), value=-1
             )
@@ -88,11 +83,11 @@ def examples(reader, sentences):
 
 
 def entry_logits(reader, rows, descriptions):
-    sentences, fits, truth = (torch.stack(column) for column in list(zip(*rows, strict=True))[:3])
+    sentences, clues, truth = (torch.stack(column) for column in list(zip(*rows, strict=True))[:3])
     own = torch.tensor([descriptions.get(row[3], -1) for row in rows])[:, None]
     skipped = own == torch.arange(len(descriptions))
     cosines = reader.entry_cosines(sentences, reader.entry_keys(), skipped)
-    return reader.matcher.entry_logits(cosines, fits), truth
+    return reader.matcher.entry_logits(sentences, cosines, clues), truth
 
 
 def part_logits(reader, rows, blind):
@@ -100,7 +95,7 @@ def part_logits(reader, rows, blind):
     sentences, actions, parts, features, truth = map(torch.stack, zip(*rows, strict=True))
     names, uses = reader.vectors.part_names[parts], reader.part_uses[parts]
     hidden = (torch.rand(len(rows)) < blind)[:, None, None]
-    features = features * ~(hidden & torch.tensor([1, 1, 0, 0, 1, 0]).bool())
+    features = features * ~(hidden & (torch.arange(features.shape[-1]) < 5))
     keys = reader.matcher.part_keys(names, uses * ~hidden, reader.vocabulary.kinds[parts])
     logits = reader.matcher.part_logits(sentences, actions, keys, features)
     return logits.masked_fill(parts < 0, -1e4), truth
@@ -153,7 +148,9 @@ def train_matcher(vocabulary, descriptions, sentences, photos):
 
 if __name__ == "__main__":
     vocabulary = Vocabulary(read_table(), read_synonyms(), Constants())
-    matcher = train_matcher(vocabulary, read_descriptions(), read_sentences("uses"), read_labels())
+    matcher = train_matcher(
+        vocabulary, read_descriptions(), read_sentences("uses", "tasks"), read_labels()
+    )
     save_file(
         {k: v.half() for k, v in matcher.state_dict().items()}, WEIGHTS / "matcher.safetensors"
     )

@@ -1,63 +1,55 @@
 """Trains the tagger that reads phrases, and scores it on sentences in voices that it never saw."""
 
+import argparse
 import json
 import random
-from collections import Counter, defaultdict
+from collections import Counter
+from itertools import chain
 
 import torch
-from safetensors.torch import save_file
-from sentences import TAGGED, Sentence, read_sentences
+from safetensors.torch import load_file, save_file
+from sentences import TRAINING, read_sentences
 from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pack_sequence
+from torch.nn.utils.rnn import pad_sequence
+from variations import mistyped, short, varied
 
 from affordance.backbones.loading import load
 from affordance.backbones.runtime import CPU
+from affordance.constants import Constants
+from affordance.language.lexicon import COUNTS, Lexicon, slips, word_classes
 from affordance.language.loading import WEIGHTS
 from affordance.language.table import read_synonyms, read_table
 from affordance.language.tagger import POSITIONS, RELATIONS, SIZES, TAGS, Tagger, spans_of
+from affordance.language.vocabulary import Vocabulary
 from affordance.presets import SENTENCES
 
-EPOCHS, BATCH, RATE = 5, 32, 2.5e-3
+BATCH, RATE, MASKED = 32, 2e-3, 0.03
 BY_TAG_ALONE = ("all", *POSITIONS, *SIZES, *RELATIONS)
+FILE = WEIGHTS / "tagger.safetensors"
 
 
-def augmented(sentences, draw):
-    """The sentences with some nouns and looks swapped or mistyped, and words on their own."""
-    table, pools = read_table(), defaultdict(list)
-    for sentence in sentences:
-        for tag, text in TAGGED.findall(sentence.markup):
-            pools[tag].append(text)
-    names = [name for entry in table for name in entry.names]
-    parts = [part.name for entry in table for part in entry.parts]
-    actions = [a for entry in table for part in entry.parts for a in part.actions] + [
-        *read_synonyms()
-    ]
-    pools = {
-        **dict.fromkeys(("obj", "notobj"), pools["obj"] + names),
-        **dict.fromkeys(("attr", "notattr"), pools["attr"] + pools["notattr"]),
-        **dict.fromkeys(("part", "avoid"), pools["part"] + pools["avoid"]),
-        "ref": pools["ref"] + pools["obj"][::4],
+def write_words(rows, vocabulary):
+    """Counts the English words, and lists those that mostly just frame a request."""
+    pairs = Counter(
+        pair for row in rows if set(row[1]) != {"extra"} for pair in zip(*row, strict=True)
+    )
+    counts, in_fields = Counter(), Counter()
+    for (word, tag), count in pairs.items():
+        counts[word] += count
+        in_fields[word] += count * (tag not in ("", "on", "why", "extra"))
+    filler = [w for (w, tag), n in pairs.items() if not tag and n >= max(4, in_fields[w] / 3)]
+
+    def slip(word):
+        near = (counts[meant] for meant, cost in slips(word) if cost < 2)
+        return counts[word] < 4 or (len(word) > 4 and max(near) > 10 * counts[word])
+
+    english = {
+        word: count
+        for word, count in sorted(counts.items())
+        if word.isalpha() and (word in vocabulary.words or word_classes(word) or not slip(word))
     }
-
-    def swapped(match):
-        tag, text = match.groups()
-        text = draw.choice(pools[tag]) if tag in pools and draw.random() < 0.25 else text
-        if len(text) > 4 and draw.random() < 0.03:
-            n = draw.randrange(1, len(text) - 2)
-            text = text[:n] + draw.choice([text[n + 1] + text[n], text[n + 1]]) + text[n + 2 :]
-        return f"{{{tag}:{text}}}"
-
-    again = [TAGGED.sub(swapped, s.markup) for s in sentences]
-    verbs = draw.sample([action for action in actions if len(action.split()) == 1], 400)
-    short = [f"{{act:{verb}}}" for verb in verbs]
-    short += [f"{draw.choice(['', 'the '])}{{obj:{name}}}" for name in draw.sample(names, 600)]
-    short += [f"the {{part:{part}}}" for part in draw.sample(parts, 80)]
-    for entry in draw.sample(table, 400):
-        part, name = draw.choice(entry.parts), draw.choice(entry.names)
-        forms = [f"the {{part:{part.name}}} of the {{obj:{name}}}", "{obj:%s} {part:%s}"]
-        if len(entry.parts) > 1:
-            short.append(forms[0] if draw.random() < 0.6 else forms[1] % (name, part.name))
-    return [Sentence(markup) for markup in again + short]
+    for path, words in (WEIGHTS / "filler.json", sorted(filler)), (COUNTS, english):
+        path.write_text(json.dumps(words) + "\n", "utf-8")
 
 
 def fields(words, tags):
@@ -66,42 +58,80 @@ def fields(words, tags):
     return [(tag, "" if tag in BY_TAG_ALONE else text) for tag, text in spans]
 
 
-def report(tagger, val):
-    with torch.no_grad():
-        told = [[TAGS[n] for n in tagger.eval()([words]).argmax(1)] for words, _ in val]
-    couples = list(zip(told, val, strict=True))
-    exact = sum(tags == truth for tags, (_, truth) in couples) / len(val)
-    right = sum(fields(words, tags) == fields(words, truth) for tags, (words, truth) in couples)
-    return f"every word right: {exact:.1%}; every field right: {right / len(val):.1%}"
+@torch.no_grad()
+def report(tagger, lexicon, name):
+    rows = sorted((one.tagged_words() for one in read_sentences(name)), key=lambda row: len(row[0]))
+    exact = right = 0
+    for start in range(0, len(rows), BATCH):
+        batch = rows[start : start + BATCH]
+        mended = [[*map(lexicon.spell, words)] for words, _ in batch]
+        logits = tagger.eval()(mended, [*map(lexicon.hints, mended)])
+        for n, (words, truth) in enumerate(batch):
+            tags = tagger.decode(logits[: len(words), n])
+            exact += tags == truth
+            right += fields(words, tags) == fields(words, truth)
+    return f"{name}: every word right {exact / len(rows):.1%}, every field {right / len(rows):.1%}"
+
+
+def loss(tagger, words, hints, tags):
+    """The CRF's negative log-likelihood for each word, and a smoothed one of the words alone."""
+    truth = [torch.tensor([TAGS.index(tag) for tag in row]) for row in tags]
+    logits, truth = tagger(words, hints), pad_sequence(truth, padding_value=-1)
+    real, total = truth >= 0, logits[0]
+    for row, goes_on in zip(logits[1:], real[1:], strict=True):
+        onward = (total[:, :, None] + tagger.transitions).logsumexp(1) + row
+        total = onward.where(goes_on[:, None], total)
+    path = logits[real].gather(1, truth[real][:, None]).sum()
+    path += tagger.transitions[truth[:-1], truth[1:]][real[1:]].sum()
+    alone = cross_entropy(logits[real], truth[real], label_smoothing=0.05)
+    return (total.logsumexp(1).sum() - path) / real.sum() + 0.3 * alone
+
+
+def batches(sentences, encoder, lexicon, draw):
+    """Of like length in tokens. Some words are masked, to be told by their context alone."""
+    rows = []
+    for words, tags in (one.tagged_words() for one in sentences):
+        words = [lexicon.spell(mistyped(word, draw)) for word in words]
+        words = ["[MASK]" if words[4:] and draw.random() < MASKED else word for word in words]
+        rows.append((words, lexicon.hints(words), tags))
+    tokens = encoder.tokenize([row[0] for row in rows], is_split_into_words=True)
+    lengths = tokens["attention_mask"].sum(1)
+    rows = [rows[n] for n in (lengths + 1.5 * torch.rand(len(rows))).argsort()]
+    starts = range(0, len(rows), BATCH)
+    return [rows[start : start + BATCH] for start in draw.sample(starts, len(starts))]
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--epochs", type=int, default=8, help="0 only scores, with --resume")
+    parser.add_argument("--resume", action="store_true", help="start from the package's weights")
+    parser.add_argument("--test", action="store_true", help="score on test.txt at the end")
+    args = parser.parse_args()
     torch.manual_seed(0)
-    draw, sentences = random.Random(0), read_sentences("uses", "references", "mixed")
-    val = [one.tagged_words() for one in read_sentences("val")]
-    tagger = Tagger(load(SENTENCES, CPU))
+    draw, sentences = random.Random(0), read_sentences(*TRAINING)
+    encoder = load(SENTENCES, CPU)
+    vocabulary, tagger = Vocabulary(read_table(), read_synonyms(), Constants()), Tagger(encoder)
+    write_words([one.tagged_words() for one in sentences], vocabulary)
+    lexicon = Lexicon(vocabulary, encoder)
+    if args.resume:
+        tagger.load_state_dict(load_file(FILE))
+        print(report(tagger, lexicon, "val"), flush=True)
+    sentences += read_sentences("awkward", "tasks")  # these count twice
     optimiser = torch.optim.AdamW(tagger.parameters(), weight_decay=0.02, fused=True)
-    for epoch in range(EPOCHS):
-        train = [one.tagged_words() for one in augmented(sentences, draw)]
-        train.sort(key=lambda row: len(row[0]) + 3 * draw.random())
-        starts = range(0, len(train), BATCH)
-        for step, start in enumerate(draw.sample(starts, len(starts))):
-            done = (epoch + step / len(starts)) / EPOCHS
+    for epoch in range(args.epochs):
+        drawn = chain(varied(sentences, vocabulary, draw), short(vocabulary, draw))
+        steps = batches(drawn, encoder, lexicon, draw)
+        for step, batch in enumerate(steps):
+            done = (epoch + step / len(steps)) / args.epochs
             optimiser.param_groups[0]["lr"] = RATE * min(done / 0.05 + 0.01, 1 - done)
-            words, tags = zip(*train[start : start + BATCH], strict=True)
-            truth = [torch.tensor([TAGS.index(tag) for tag in row]) for row in tags]
-            truth = pack_sequence(truth, enforce_sorted=False).data
             optimiser.zero_grad()
-            cross_entropy(tagger.train()(words), truth, label_smoothing=0.02).backward()
+            loss(tagger.train(), *zip(*batch, strict=True)).backward()
             torch.nn.utils.clip_grad_norm_(tagger.parameters(), 1)
             optimiser.step()
-        print(f"epoch {epoch + 1}: {report(tagger, val)}", flush=True)
-        save_file(
-            {k: v.half() for k, v in tagger.state_dict().items()}, WEIGHTS / "tagger.safetensors"
-        )
-    counts = Counter(pair for one in sentences for pair in zip(*one.tagged_words(), strict=True))
-    filler = sorted(word for (word, tag), count in counts.items() if not tag and count >= 4)
-    (WEIGHTS / "filler.json").write_text(json.dumps(filler) + "\n", "utf-8")
+        print(f"epoch {epoch + 1}, {report(tagger, lexicon, 'val')}", flush=True)
+        save_file({name: weights.half() for name, weights in tagger.state_dict().items()}, FILE)
+    if args.test:
+        print(report(tagger, lexicon, "test"))
 
 
 if __name__ == "__main__":

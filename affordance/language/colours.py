@@ -1,6 +1,10 @@
-"""The eleven basic colours, and other words for them."""
+"""The eleven basic colours, other words for them, and materials."""
 
 COLOURS = tuple("red orange yellow green blue purple pink brown black grey white".split())
+MATERIALS = frozenset(
+    "glass wood metal plastic paper cardboard ceramic china porcelain clay stone marble iron steel"
+    " copper brass tin rubber cork straw wicker bamboo wire leather cloth wool crystal".split()
+)
 _OTHER_WORDS = {
     **dict.fromkeys(("gray", "silver"), "grey"),
     **dict.fromkeys(("navy", "teal", "turquoise", "cyan"), "blue"),

@@ -1,7 +1,8 @@
 """From a tagged phrase to its fields."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from lemminflect import getAllLemmas, getAllLemmasOOV
@@ -43,6 +44,11 @@ class Parse:
     ignored: tuple[str, ...] = ()
 
     @property
+    def unread(self) -> bool:
+        """Every word was ignored, as those of another language are."""
+        return bool(self.ignored) and self == Parse(ignored=self.ignored)
+
+    @property
     def conditions(self) -> tuple[str, ...]:
         """In words."""
         nth = [_ORDINALS[self.ordinal - 1]] * (self.ordinal > 1)
@@ -51,23 +57,19 @@ class Parse:
         return (*["all"] * self.every, *self.looks, *nth, *placed, *ruled_out)
 
 
+@lru_cache(2**12)
 def base_forms(word: str, tag: str) -> tuple[str, ...]:
     """What a "NOUN" or a "VERB" may be an inflection of, likeliest first."""
     lemmas = getAllLemmas(word, tag) or getAllLemmasOOV(word, tag) if word.isascii() else {}
     return (*lemmas.get(tag, ()), word)
 
 
-def parse(
-    spans: Sequence[Span],
-    spell: Callable[[str], str],
-    verbs: Container[str],
-    filler: Container[str],
-) -> Parse:
-    """`spell` mends a typing slip, and `filler` has the words that only frame a request."""
+def parse(spans: Sequence[Span], verbs: Container[str], filler: Container[str]) -> Parse:
+    """`filler` has the words that only frame a request."""
     spans = _one_action(spans)
 
     def texts(*tags: str) -> list[str]:
-        return [" ".join(map(spell, text.split())) for tag, text in spans if tag in tags]
+        return [text for tag, text in spans if tag in tags]
 
     verb, *rest = " ".join(texts("act")).split() or [""]
     if verb and verb not in verbs:
@@ -76,14 +78,15 @@ def parse(
         )
     named = [text.removesuffix("'s").removeprefix("of ") for text in texts("obj")]
     nouns, parts = [text for text in named if text not in _PRONOUNS] or [""], texts("part") or [""]
-    relations, loose = _relations(spans, spell)
+    relations, loose = _relations(spans)
     places = tuple(span for span in spans if span.tag in POSITIONS + SIZES)
-    ordinal = _ordinal(" ".join([*(text for tag, text in spans if tag == "nth"), *texts("nth")]))
+    ordinal = _ordinal(" ".join(texts("nth")))
     if ordinal and not places:  # people count from the left
         places = (Span("left", "from the left"),)
     unused = [*texts("extra"), *nouns[1:], *parts[1:], *loose, *([] if ordinal else texts("nth"))]
-    if nouns[0] or parts[0]:  # otherwise every word helps to say what is meant
-        unused += [w for text in texts("") for w in text.split() if w.isalnum() and w not in filler]
+    described = texts("why", "on") or not any(tag for tag, _ in spans)
+    if nouns[0] or parts[0] or not described:  # in a description, every word helps
+        unused += [w for text in texts("") for w in text.split() if w not in filler]
     head = nouns[0].rpartition(" ")[2]
     return Parse(
         action=" ".join([verb, *rest]),
@@ -99,7 +102,7 @@ def parse(
         ordinal=ordinal or 1,
         relations=relations,
         every=bool(texts("all") or (head and head not in getAllLemmas(head).get("NOUN", (head,)))),
-        ignored=tuple(dict.fromkeys(w for text in unused for w in text.split() if w.isalnum())),
+        ignored=tuple(dict.fromkeys(w for text in unused for w in text.split() if w[0].isalnum())),
     )
 
 
@@ -113,9 +116,7 @@ def _one_action(spans: Sequence[Span]) -> list[Span]:
     return kept
 
 
-def _relations(
-    spans: Sequence[Span], spell: Callable[[str], str]
-) -> tuple[tuple[Relation, ...], list[str]]:
+def _relations(spans: Sequence[Span]) -> tuple[tuple[Relation, ...], list[str]]:
     """Each relation with the anchors that follow it, and the words of those that have none."""
     groups: list[list[Span]] = []
     for span in spans:
@@ -129,7 +130,7 @@ def _relations(
     for first, *others in groups:
         if first.tag == "ref":  # "the mug by the sink", with no word taken for the relation
             first, others = Span("near", "near"), [first, *others]
-        if anchors := tuple(" ".join(map(spell, one.text.split())) for one in others):
+        if anchors := tuple(one.text for one in others):
             relations.append(Relation(first.tag, anchors, f"{first.text} {' and '.join(anchors)}"))
         else:
             loose.append(first.text)

@@ -1,10 +1,13 @@
 """What the trained reader makes of each kind of sentence. A field that is not listed is empty."""
 
 import pytest
+import torch
 
 from affordance.inputs import read_phrase
+from affordance.language.mending import mend_spans
+from affordance.language.packing import packed_vectors
 from affordance.language.parsing import Parse, parse
-from affordance.language.tagger import Span
+from affordance.language.tagger import TAGS, Span
 
 KINDS = {
     "an action": {
@@ -60,8 +63,10 @@ KINDS = {
     "colour, material and size": {
         "fill the yellow jug": dict(action="fill", noun="jug", looks=("yellow",)),
         "orange cup": dict(noun="cup", looks=("orange",)),
-        "grab the wooden spoon": dict(action="grab", noun="spoon", looks=("wooden",)),
+        "grab the wooden tray": dict(action="grab", noun="tray", looks=("wooden",)),
         "lift the biggest pot": dict(action="lift", noun="pot", places=["large"]),
+        "the glass bowl": dict(noun="bowl", looks=("glass",)),
+        "the bowl of the glass": dict(noun="glass", part="bowl"),
         "the red one": dict(looks=("red",)),
     },
     "a place": {
@@ -96,6 +101,9 @@ KINDS = {
     },
     "a typing slip": {
         "hold the knfie": dict(action="hold", noun="knife"),
+        "the hamer": dict(noun="hammer"),
+        "the botle": dict(noun="bottle"),
+        "teh scisors": dict(noun="scissors"),
         "opne the drawer": dict(action="open", noun="drawer"),
         "turn on the fuacet": dict(action="turn on", noun="faucet"),
     },
@@ -103,6 +111,10 @@ KINDS = {
         "open the door quickly": dict(action="open", noun="door", ignored=("quickly",)),
         "hold the mug with your left hand": dict(
             action="hold", noun="mug", ignored=("with", "your", "left", "hand")
+        ),
+        "hold the mug and the plate": dict(action="hold", noun="mug", ignored=("plate",)),
+        "press the third button from the top": dict(
+            action="press", part="button", ignored=("third", "top")
         ),
         "press 5": dict(action="press", ignored=("5",)),
     },
@@ -126,7 +138,7 @@ def test_every_field_is_read(reader, sentence, expected):
 
 
 def tagged(*spans):
-    return parse([Span(*span.split(":")) for span in spans], str, {"hold"}, {"the"})
+    return parse([Span(*span.split(":")) for span in spans], {"hold"}, {"the"})
 
 
 @pytest.mark.parametrize(
@@ -136,6 +148,7 @@ def tagged(*spans):
         (["obj:mug", "behind:behind"], ("behind",)),
         (["nth:umpteenth", "obj:mug"], ("umpteenth",)),
         ([":the shiny", "obj:mug"], ("shiny",)),
+        (["act:hold", ":the neighbour's"], ("neighbour's",)),
     ],
 )
 def test_a_tagged_word_that_fills_no_field_is_reported(spans, ignored):
@@ -158,4 +171,66 @@ def test_a_colour_is_a_condition_wherever_it_was_tagged(reader, sentence, noun, 
 
 def test_a_second_step_is_reported(reader):
     parsed = reader.parse("hold the mug and open the fridge")
-    assert (parsed.action, parsed.ignored) == ("hold", ("open", "fridge"))
+    assert (parsed.action, parsed.ignored) == ("hold", ("and", "open", "fridge"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("obj:glass|part:bowl", "attr|obj"),
+        ("obj:glass|part:stem", "obj|part"),
+        ("obj:mug|:and the|part:plate", "obj||extra"),
+        ("obj:jar|:and its|part:lid", "obj||part"),
+        ("attr:red|part:button|:on the|obj:camcorder", "extra|part||obj"),
+        ("nth:third|part:knob|:on the|obj:stove|:from the|left:left", "extra|part||obj||extra"),
+        ("part:handle|:of the|left:left|obj:mug", "part||left|obj"),
+        ("nth:second|part:handle|:from the|left:left", "nth|part||left"),
+        ("top:top|part:handle|:of the|obj:backpack", "part||obj"),
+        ("top:top|part:drawer|:of the|obj:desk", "top|obj||ref"),
+    ],
+)
+def test_a_condition_on_a_part_is_not_put_on_its_object(reader, before, after):
+    spans = mend_spans([Span(*span.split(":")) for span in before.split("|")], reader.vocabulary)
+    assert [span.tag for span in spans] == after.split("|")
+
+
+@pytest.mark.parametrize("word", ["hamper", "nikon", "dongle", "spirometer", "didn't", "3rd"])
+def test_a_real_word_is_no_slip(reader, word):
+    assert reader.lexicon.spell(word) == word
+
+
+@pytest.mark.parametrize(
+    "phrase", ["ouvre la porte", "corta el pan", "halte die tasse", "打开门", "открой дверь"]
+)
+def test_another_language_asks_for_nothing(reader, phrase):
+    intent = reader.read(phrase)
+    assert intent.parse.unread and intent.parse.ignored == tuple(phrase.split())
+    assert not intent.relevance.any()
+
+
+@pytest.mark.parametrize(
+    ("phrase", "name", "part"),
+    [
+        ("the area of the bowl that holds food", "bowl", "interior"),
+        ("take the lid off the left jar", "jar", "lid"),
+        ("the sharp side of the knife", "kitchen knife", "blade"),
+        ("what do i grab to slice a lemon", "kitchen knife", "handle"),
+    ],
+)
+def test_a_described_part_is_found(reader, phrase, name, part):
+    intent, entry = reader.read(phrase), [one.name for one in reader.vocabulary.table].index(name)
+    assert intent.relevance[entry] > 0.25 and reader.wanted(intent, entry, 1)[0].name == part
+
+
+def test_packed_texts_get_the_vectors_that_they_have_alone(reader):
+    texts = ["where do i hold the knife", "hold", "kitchen knife"]
+    packed = packed_vectors(reader.encoder, [*texts, "hold"])
+    torch.testing.assert_close(torch.stack([*packed.values()]), reader.encoder.texts(texts))
+
+
+def test_the_run_of_tags_is_the_likeliest_of_all(reader):
+    logits = 0.1 * torch.randn(3, len(TAGS), generator=torch.Generator().manual_seed(0))
+    steps = reader.tagger.transitions
+    scores = (logits[0, :, None] + steps + logits[1])[:, :, None] + steps + logits[2]
+    best = [TAGS[n] for n in (scores == scores.max()).nonzero()[0]]
+    assert reader.tagger.decode(logits) == best != [TAGS[n] for n in logits.argmax(1)]
