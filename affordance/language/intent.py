@@ -184,6 +184,8 @@ class Reader:
         english = [self.lexicon.english(word) for word in words if word[0].isalpha()]
         if 2 * sum(english) < len(english) and (english[2:] or "extra" in tags):
             tags = ["extra"] * len(words)  # a "pan" among Spanish words is no pan
+        elif all(english) and set(tags) <= {"", "extra"}:
+            tags = [""] * len(words)  # English that fills no field is read as a description
         words = [a if tag == "extra" else b for a, b, tag in zip(typed, words, tags, strict=True)]
         return mend_names(parse(mend_spans(spans_of(words, tags), v), v.verbs, self.filler), v)
 

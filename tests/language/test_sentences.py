@@ -222,6 +222,11 @@ def test_a_described_part_is_found(reader, phrase, name, part):
     assert intent.relevance[entry] > 0.25 and reader.wanted(intent, entry, 1)[0].name == part
 
 
+@pytest.mark.parametrize("phrase", ["what time is it", "very gently"])
+def test_english_is_never_taken_for_another_language(reader, phrase):
+    assert not reader.parse(phrase).unread
+
+
 def test_packed_texts_get_the_vectors_that_they_have_alone(reader):
     texts = ["where do i hold the knife", "hold", "kitchen knife"]
     packed = packed_vectors(reader.encoder, [*texts, "hold"])
