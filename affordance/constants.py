@@ -27,8 +27,8 @@ class Constants:
     borrowed: float = 0.4  # of a better mask in a box, which then owes its score to that object
     close_ups: int = 8  # the most candidates that a phrase is worth encoding
     least_close_ups: int = 2
-    close_up_share: float = 0.15  # of the best candidate's score, to earn a close-up
-    nested_share: float = 0.0  # the same, of a box within or around it
+    close_up_share: float = 0.3  # of the best candidate's score, to earn a close-up
+    nested_share: float = 0.4  # the same, of a box within or around it
     least_score: float = 0.05  # the same, whatever the best
     least_contrast: float = 3  # in levels of 255: a close-up with less shows nothing
     margin: float = 0.15  # of a box, around its close-up
@@ -41,7 +41,7 @@ class Constants:
     names: int = 3  # the most names whose parts are looked for on one object
     instance_share: float = 0.45  # of the best object's score, to count as a further instance
     other_kind: float = 3  # the power of that share for another kind of object, if none is named
-    presence_power: float = 0.5  # of how surely its part shows, in an object's standing
+    presence_power: float = 1  # of how surely its part shows, in an object's standing
     colour_weights: tuple[float, float] = (1.0, 0.8)  # of its pixels and of SigLIP
     least_colour: float = 0.05  # beside its likeliest colour, for an object to count as "green"
     least_relation: float = 0.002  # for one to count as "left of the sink"
@@ -54,8 +54,11 @@ class Constants:
     share_weight: float = 1.4  # without a head: of the part's usual size
     typical_weight: float = 3  # without a head: of what parts of that name look like anywhere
     affinity: float = 6  # without a head: how alike two cells must be to share their part
+    surest: float = 0.2  # how much hotter a part's surest pixels are than the rest of it
+    deepest: float = 0.08  # the same for those furthest from its edge
     beyond_box: float = 0.25  # what is left of a part's map away from its object's box
     edges: float = 0.5  # the share of SAM's mask in a part's map
+    finder_edges: float = 0.35  # the same where the map is a part finder's, which is crisper
     least_snap: float = 0.5  # the IoU of SAM's mask with a hot spot, to stand for it
     levels: tuple[float, ...] = (0.25, 0.45, 0.7, 0.97)  # at which that map is cut into patches
     missed: float = 0.25  # what a patch loses for pixels that it lacks, beside 1 for those it adds

@@ -54,11 +54,13 @@ def without_actions(sample, is_free):
     return sample._replace(parts=parts)
 
 
-def trained(grounder, gathered, val, recipe):
+def trained(grounder, gathered, recipe, cycles):
     """A head whose finder has seen all of `gathered`, and which remembers InstructPart's pairs."""
     head = Head.new(grounder.preset, grounder.backbones.widths, recipe.seed)
     samples = [one for source, _, own in gathered for one in own * REPEATS[source]]
-    epoch = fit(head.fusion.finder, finder_objective(head, recipe.seed), samples, val, recipe)
+    for seed in range(cycles):
+        objective = finder_objective(head, seed)
+        epoch = fit(head.fusion.finder, objective, samples, [], replace(recipe, seed=seed))
     if pairs := [one for source, _, own in gathered if source == "instructpart" for one in own]:
         teach(head, pairs, [], replace(FINE_TUNING["parts"], epochs=2, learning_rate=1e-2))
     photos = {photo for _, photo, _ in gathered}
@@ -68,6 +70,7 @@ def trained(grounder, gathered, val, recipe):
         "started_from": None,
         "train_objects": sum(len(own) for _, _, own in gathered),
         "best_epoch": epoch,
+        "cycles": cycles,
     }
     return head
 
@@ -100,7 +103,7 @@ def unaware(grounder, verbs):
     is_free, photos = free_of(verbs), read_labels()
     for part in (part for photo in photos for one in photo["objects"] for part in one["parts"]):
         part["actions"] = list(filter(is_free, part["actions"]))
-    sentences = [one for one in read_sentences("uses") if is_free(one.phrase)]
+    sentences = [one for one in read_sentences("uses", "tasks") if is_free(one.phrase)]
     knowledge = knowledge_without(verbs, grounder.preset.constants)
     return without_verbs(grounder, verbs, train_matcher(*knowledge, sentences, photos))
 
@@ -109,7 +112,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, help="default: in place of the shipped head")
-    parser.add_argument("--epochs", type=int, default=11)
+    parser.add_argument("--epochs", type=int, default=11, help="in each cycle")
+    parser.add_argument("--cycles", type=int, default=2, help="of the learning rate")
     purpose = parser.add_mutually_exclusive_group()
     purpose.add_argument("--novel-verbs", action="store_true", help="train and score on nat_split")
     purpose.add_argument("--ablate", action="store_true", help="measure each source; save nothing")
@@ -125,7 +129,7 @@ def main():
     verbs = {pair.affordance for pair in val + dataset.pairs("test")} if args.novel_verbs else set()
     is_free = free_of(verbs)
     gathered = [(*row, [without_actions(s, is_free) for s in own]) for *row, own in gathered]
-    head = trained(grounder, gathered, [], recipe)
+    head = trained(grounder, gathered, recipe, args.cycles)
     ours = Grounder(head.preset, head, cached=True)
     if args.novel_verbs:
         print(val_figures(unaware(ours, verbs), dataset.pairs("test")))

@@ -15,7 +15,8 @@ _DETERMINERS = frozenset("a an the my your our his her their this that these tho
 _NEVER_FIRST = _DETERMINERS | frozenset(
     """i i'm i'd i've we you he she they it's there to for if when so but then because while with
     without from in on at by of up down near next left right not no don't never avoid please thanks
-    ok okay hey hi hello well now first just like need want is are do does can could""".split()
+    ok okay hey hi hello well now first just like need want is are do does can could oh ah oops ugh
+    ouch ow argh brr hmm um uh wow yikes yuck phew whoa sorry yes yeah""".split()
 )
 """What a piece of a sentence may start with, and an action does not."""
 

@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 
 import torch
-from lemminflect import getAllLemmas
 from torch import Tensor
 
 from affordance.constants import Constants
@@ -72,15 +70,6 @@ class Vocabulary:
     def actions_on(self, noun: str) -> list[int]:
         """The actions that name it, as "drive nail" does."""
         return [n for form in {*_singulars(noun), f"{noun}s"} for n in self._by_noun.get(form, ())]
-
-    def spell(self, word: str) -> str:
-        """The word, or the table's that it is a slip for."""
-        forms = {*base_forms(word, "NOUN"), *base_forms(word, "VERB")}
-        if len(word) < 4 or getAllLemmas(word) or not forms.isdisjoint(self.words):
-            return word
-        alike = [w for w in self.words if w[0] == word[0] and abs(len(w) - len(word)) < 2]
-        swapped = [w for w in sorted(alike) if sorted(w) == sorted(word)]
-        return next(iter(swapped or get_close_matches(word, alike, 1, 0.84)), word)
 
     def nearness(self, action: str, cosines: Tensor) -> Tensor:
         """(A,) in [0, 1], from the action's cosines with the table's."""

@@ -35,6 +35,7 @@ def test_a_list_is_parted_and_refused_where_one_result_is_returned(typed, action
         "hold the knife, facing away from you",
         "hold the knife, don't touch the blade",
         "open, please",
+        "oops, juice all over the counter",
         "robot, grab the cup",
         "thirsty, need a drink",
         "the mug, second from the left",

@@ -48,7 +48,8 @@ def choose(search: Search, query: Query, intent: Intent, found: tuple[Found, ...
             scores[close] **= 1 - familiar.amax(1) / 2
         standing = (2 * scores[close] / scores.max()).clamp(max=1) if candidates else torch.ones(1)
         trust = float((familiar * (rows < fusion.decoded) * standing[:, None]).max())
-    narrowed = Narrowed(scores[close])
+    unread = parse.unread and not len(rows)
+    narrowed = Narrowed(scores[close], "only English is read" if unread else "")
     if candidates and (parse.looks or parse.not_looks or parse.places or parse.relations):
         narrowed = narrow(search, query.features, parse, candidates, scores[close])
         scores *= 0.1 * narrowed.scores.min()
@@ -78,7 +79,9 @@ def choose(search: Search, query: Query, intent: Intent, found: tuple[Found, ...
             0.0,
             parse.conditions,
             (*parse.ignored, *narrowed.ignored),
-            narrowed.unmet if any(one.score >= constants.least_score for one in found) else "",
+            narrowed.unmet
+            if unread or any(f.score >= constants.least_score for f in found)
+            else "",
         ),
         query=query,
         intent=intent,

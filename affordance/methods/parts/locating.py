@@ -92,7 +92,7 @@ def locate(search: Search, choice: Choice, n: int, closely: bool, cached: Cached
         wanted.sort(key=lambda part: -part.weight)
         if wanted[0].name != WHOLE:
             wanted = [part for part in wanted if part.name != WHOLE]
-            if search.fusion and search.fusion.finder:
+            if finder := search.fusion and search.fusion.finder:
                 cells = cached(_encoded, search, features, outline)
                 maps, weights = _by_finder(search, choice, cells, wanted)
             else:
@@ -101,9 +101,9 @@ def locate(search: Search, choice: Choice, n: int, closely: bool, cached: Cached
             near = max_pool2d(box_mask(outline.box, outline.window)[None].float(), 11, 1, 5)[0]
             heat = heat * near.clamp(min=c.beyond_box)
             presence, heat = float(heat.max() / weights.square().sum()), heat / heat.max()
-            if c.edges:
+            if share := c.finder_edges if finder else c.edges:
                 heat = heat.lerp(
-                    snap(search.backbones, features, outline.window, heat).float(), c.edges
+                    snap(search.backbones, features, outline.window, heat).float(), share
                 )
     assert choice.reading
     action, match = reader.nearest_action(intent, best.index)
@@ -111,14 +111,14 @@ def locate(search: Search, choice: Choice, n: int, closely: bool, cached: Cached
     if intent.parse.noun and intent.relevance[best.entry] < (1 if choice.query.reading else 0.7):
         name = intent.parse.noun
     reading = replace(choice.reading, action=action, object=name, part=best.name, match=match)
-    return Located(reading, _on_canvas(choice, n, outline, heat), max(presence, 1e-3))
+    return Located(reading, _on_canvas(choice, n, outline, heat, c.deepest), max(presence, 1e-3))
 
 
-def _on_canvas(choice: Choice, n: int, outline: Outline, heat: Tensor) -> Map:
+def _on_canvas(choice: Choice, n: int, outline: Outline, heat: Tensor, deepest: float) -> Map:
     """Hottest well inside the part, so that the peak keeps off its edges."""
     frame, segment = choice.frame, choice.segments[n]
     depth = distance_transform_edt(np.pad(heat.numpy() > heat.max().item() / 2, 1))[1:-1, 1:-1]
-    heat = heat * torch.from_numpy(0.85 + 0.15 * depth / depth.max())
+    heat = heat * torch.from_numpy(1 - deepest * (1 - depth / depth.max()))
     canvas = paste(heat[None], outline.window, frame.shape)[0].numpy()
     if choice.trust:  # a decoder may have been taught a place that the mask leaves out
         canvas += np.float32(choice.trust) * (choice.global_map - canvas)
@@ -163,7 +163,10 @@ def _by_finder(
         kind = one_hot(torch.tensor(part.kind), len(KINDS))
         asked = finder.ask(reader.part_vector(part), reader.vectors.names[part.entry], action, kind)
         queries.append(asked if part.query is None else part.query)
-    maps = finder(*cells, torch.stack(queries)[None])[0].sigmoid() + 1e-6
+    logits = finder(*cells, torch.stack(queries)[None])[0]
+    # The sigmoid is flat at its top, where the surest pixels should still stand out.
+    surest = ((logits - logits.amax((1, 2), keepdim=True)) / 3).exp()
+    maps = logits.sigmoid() * (1 - search.backbones.preset.constants.surest * (1 - surest)) + 1e-6
     return maps, torch.tensor([part.weight for part in wanted]) * maps.amax((1, 2))
 
 

@@ -23,6 +23,8 @@ from affordance.objects.proposals import detection_of, with_tiles
 from affordance.settings import MAX_OBJECTS, Settings
 
 _COCO_NAMES = {"sports ball": "ball", "hair drier": "hair dryer", "remote": "remote control"}
+_SAME_PHRASE = 0.99
+"""The cosine of a vector with its copy in float16 is higher."""
 _UNSEEN = 0.1
 """What is left of a box's score without a close-up."""
 
@@ -65,13 +67,9 @@ class Search:
         """A taught phrase that sounds like a name, as "cursor control" does, is an action."""
         intent = self.reader.read(phrase, reading)
         parse = intent.parse
-        names_part = parse.part and not (parse.action or parse.conditions or reading)
-        if (
-            names_part
-            and self.fusion
-            and (self.fusion.actions.float() @ intent.vector > 0.99).any()
-        ):
-            return self.reader.read(phrase, as_action=True)
+        if self.fusion and not (parse.action or parse.conditions or reading):
+            taught = self.fusion.actions.float() @ intent.vector > _SAME_PHRASE
+            return self.reader.read(phrase, as_action=True) if taught.any() else intent
         return intent
 
     def familiar(self, intent: Intent, embeddings: Tensor) -> tuple[Tensor, Tensor]:
