@@ -12,7 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         help="a preset's name, a head's folder or a Hub id; repeat it to offer several"
-        " (default: $AFFORDANCE_MODEL or default, and training-free)",
+        " (default: $AFFORDANCE_MODEL or default, training-free, affordanything and"
+        " affordanything+)",
     )
     add("--device", help="cpu, cuda, cuda:1 or mps (default: the fastest here)")
     add("--examples", type=Path, metavar="DIR", help="example photos, or a pairs.csv folder")

@@ -4,18 +4,16 @@ import io
 import math
 import textwrap
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from matplotlib import style
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from PIL import Image
 
-from affordance.drawing.colours import COLOUR_MAP, FAINT, scale_top
+from affordance.drawing.colours import FAINT, OVERLAY_MAP, scale_top
 from affordance.drawing.maps import heat_over
 from affordance.drawing.points import add_points
 from affordance.drawing.text import font, percent, shorten
@@ -40,10 +38,17 @@ _STYLING = threading.Lock()  # a style is the whole process's
 
 
 def figure_bytes(
-    panels: Sequence[Panel], top: float, title: str, note: str = "", format: str = "png"
+    panels: Sequence[Panel],
+    tops: Mapping[str, float],
+    title: str,
+    note: str = "",
+    format: str = "png",
 ) -> bytes:
-    """A "png", "pdf" or "svg" file, whose legend runs from 0 to `top`. Pictures share one size."""
-    return _saved(lambda: _laid_out(panels, top, title, note), format)
+    """A "png", "pdf" or "svg" file, with a legend from 0 to each of `tops`, under its name.
+
+    Pictures share one size.
+    """
+    return _saved(lambda: _laid_out(panels, tops, title, note), format)
 
 
 def grid_bytes(
@@ -65,7 +70,8 @@ def heatmap_png(
     """One captioned overlay, as a notebook shows it. `photo_size` is that of the `points`."""
     picture = heat_over(photo, heat, best_guess=not found)
     add_points(picture, points, photo_size or photo.size)
-    return figure_bytes([("", picture)], scale_top(heat), title_of(phrase, found, provisional))
+    title = title_of(phrase, found, provisional)
+    return figure_bytes([("", picture)], {"": scale_top(heat)}, title)
 
 
 def title_of(phrase: str, found: bool, provisional: bool) -> str:
@@ -104,7 +110,7 @@ def _grid(headings: Sequence[str], rows: Sequence[Sequence[tuple[str, Image.Imag
     return figure
 
 
-def _laid_out(panels: Sequence[Panel], top: float, title: str, note: str) -> Figure:
+def _laid_out(panels: Sequence[Panel], tops: Mapping[str, float], title: str, note: str) -> Figure:
     size = next(shown.size for _, shown in panels if isinstance(shown, Image.Image))
     side, dpi = (PANEL_INCHES, DPI) if len(panels) > 1 else (2 * PANEL_INCHES, 144)
     # The photo's proportions, as far as they leave room for a caption or a chart.
@@ -113,22 +119,27 @@ def _laid_out(panels: Sequence[Panel], top: float, title: str, note: str) -> Fig
     across = columns * (width + 0.1)
     title, note = _wrapped(title, across, _POINTS + 2), _wrapped(note, across, _POINTS)
     lines = len(f"{title}\n{note}".splitlines())
-    down = rows * (height + 0.22) + 0.16 * lines + 0.4
+    down = rows * (height + 0.22) + 0.16 * lines + 0.5
     figure = Figure((across, down), dpi, layout="constrained")
     figure.suptitle(title, x=0.12 / across, ha="left", size=_POINTS + 2)
     if note:
         figure.supxlabel(note, x=0.12 / across, ha="left", size=_POINTS, color=FAINT)
-    grid = figure.add_gridspec(rows + 1, columns, height_ratios=[height] * rows + [0.07])
+    # So fine that both the panels and the legends span whole cells.
+    cells = len(tops)
+    grid = figure.add_gridspec(rows + 1, columns * cells, height_ratios=[height] * rows + [0.07])
     for index, (caption, shown) in enumerate(panels):
-        axes = figure.add_subplot(grid[index], anchor="NW")
+        axes = figure.add_subplot(grid[index * cells : (index + 1) * cells], anchor="NW")
         axes.set_title(caption, loc="left", size=_POINTS, pad=3)
         axes.set_axis_off()
         if isinstance(shown, Image.Image):
             axes.imshow(shown, interpolation="none")
         elif shown:
             _bar_chart(axes, shown, width, int(height / _LINE_INCHES))
-    scale = ScalarMappable(Normalize(0, top), COLOUR_MAP)
-    figure.colorbar(scale, figure.add_subplot(grid[-1, :]), orientation="horizontal")
+    for index, (name, top) in enumerate(tops.items()):
+        axes = figure.add_subplot(grid[-1, index * columns : (index + 1) * columns])
+        axes.imshow([range(256)], OVERLAY_MAP, aspect="auto", extent=(0, top, 0, 1))
+        axes.set_yticks([])
+        axes.set_title(name, loc="left", size=_POINTS, pad=3)
     return figure
 
 

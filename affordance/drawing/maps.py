@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from affordance.drawing.colours import LABEL, SCALE, scale_top
+from affordance.drawing.colours import COVER, LABEL, SCALE, scale_top
 from affordance.drawing.text import add_tags
 from affordance.geometry import Map
 
-OPACITY = 0.6
+OPACITY = 0.8
 
 
 def heat_over(
@@ -23,14 +23,13 @@ def heat_over(
     label: NDArray[Any] | None = None,
     best_guess: bool = False,
 ) -> Image.Image:
-    """Lay a map over an RGB photo, and outline a label.
+    """Lay a map over an RGB photo, which stays as it is where the map is cold. Outline a label.
 
     `heat` and `label` (bool, or float in [0, 1]) each cover the whole photo, at any resolution.
     """
     levels = to_levels(heat, top).resize(photo.size, Image.Resampling.BILINEAR)
-    # The photo loses its colour as the map comes in, or a red thing would look hot.
-    picture = Image.blend(photo, to_grey(photo), min(1, opacity / OPACITY))
-    picture = Image.blend(picture, to_colours(levels), opacity)
+    cover = levels.point(np.rint(255 * opacity * COVER).astype(int).tolist())
+    picture = Image.composite(to_colours(levels), photo, cover)
     if label is not None:
         # Above 0.1 is what counts as a hit.
         inside = Image.fromarray((label > 0.1) * np.uint8(255))

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
 from affordance.drawing.maps import add_outlines, to_colours, to_grey, to_levels
+from affordance.drawing.outlines import add_lines, contours
 from affordance.geometry import Box, Map, Segment
 
-_DIMMED, _FADED = 150, 70
+DIMMED, _FADED = 150, 70
 
 
 @dataclass(frozen=True)
@@ -66,21 +67,37 @@ class View:
         return labels
 
     def tinted(
-        self, photo: Image.Image, segments: Sequence[Segment], colours: Sequence[str]
+        self,
+        photo: Image.Image,
+        segments: Sequence[Segment],
+        colours: Sequence[str],
+        share: float = 0.5,
     ) -> Image.Image:
         """Each segment in its colour."""
         shown, labels = self.show(photo), self.labels(segments)
         palette = np.array([ImageColor.getrgb(name) for name in ("black", *colours)], np.uint8)
-        tints = Image.blend(to_grey(shown), to_colours(Image.fromarray(labels), palette), 0.5)
-        return _inset(tints, to_grey(shown, _DIMMED), labels)
+        tints = Image.blend(to_grey(shown), to_colours(Image.fromarray(labels), palette), share)
+        return _inset(tints, to_grey(shown, DIMMED), labels)
 
     def painted(
         self, photo: Image.Image, segment: Segment, heat: Map, top: float | None
     ) -> Image.Image:
         """A map on the segment alone, on a scale from 0 to `top`."""
-        grey = to_grey(self.show(photo), _DIMMED)
+        grey = to_grey(self.show(photo), DIMMED)
         paint = Image.blend(grey, to_colours(self.show(to_levels(heat, top))), 0.85)
         return _inset(paint, grey, self.labels([segment]))
+
+    def spotlit(
+        self, photo: Image.Image, segment: Segment, outlined: Sequence[Segment]
+    ) -> Image.Image:
+        """The photo in its own colours, dimmed outside the segment."""
+        shown = self.show(photo)
+        inside = self.show(Image.fromarray(segment.coarse() * np.uint8(255)))
+        picture = Image.composite(shown, shown.point(lambda level: 0.4 * level), inside)
+        corner, end = np.divide(np.reshape(self.box, (2, 2)), self.photo_size)
+        lines = (line for each in outlined for line in contours(each))
+        add_lines(picture, ((line - corner) / (end - corner) for line in lines))
+        return picture
 
     def cut_out(self, photo: Image.Image, segment: Segment) -> Image.Image:
         """The segment's own pixels, with the rest of the photo faded."""

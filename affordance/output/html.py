@@ -6,8 +6,9 @@ from pathlib import Path
 import jinja2
 from PIL import Image
 
-from affordance.drawing.colours import SCALE
+from affordance.drawing.colours import OVERLAY_MAP
 from affordance.drawing.maps import encoded
+from affordance.output.wording import counted
 
 
 def templates(folder: Path) -> jinja2.Environment:
@@ -19,7 +20,9 @@ def templates(folder: Path) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["source"] = _source
-    environment.globals["GRADIENT"] = ",".join(f"#{bytes(colour).hex()}" for colour in SCALE[::17])
+    environment.filters["counted"] = counted
+    stops = OVERLAY_MAP(range(0, 256, 17), bytes=True)
+    environment.globals["GRADIENT"] = ",".join(f"#{bytes(colour).hex()}" for colour in stops)
     return environment
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 __all__ = ["launch"]
 
+_ALSO_OFFERED = "training-free", "affordanything", "affordanything+"
 _GPU_SECONDS = 20  # a short claim gets a better place in ZeroGPU's queue
 
 
@@ -29,11 +30,14 @@ def launch(
     from affordance.ui.engine import Engine
     from affordance.ui.server import serving
 
-    names = models or (os.environ.get("AFFORDANCE_MODEL") or "default", "training-free")
-    engine = Engine(names, gpu)
+    engine = Engine(
+        models or (os.environ.get("AFFORDANCE_MODEL") or "default", *_ALSO_OFFERED), gpu
+    )
     if gpu:
         engine.load(device)  # ZeroGPU takes stock of the weights when the server starts
     with serving(engine, port, examples, dataset, runs, cases) as page:
         if not gpu:
-            engine.load(device)  # meanwhile the page is up, and shows the download's progress
+            # Meanwhile the page is up, and shows the download's progress. A model that the user
+            # named is loaded at once, so that a slip in its name shows in the terminal.
+            engine.load(device, first_only=not models)
         page.block_thread()

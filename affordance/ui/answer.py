@@ -1,59 +1,71 @@
-"""The answer: each heatmap over the photo, all on one scale."""
+"""The answer: each heatmap over the photo, with its regions outlined and named."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
-from affordance.drawing.colours import scale_top
-from affordance.drawing.maps import add_outlines, heat_over
-from affordance.geometry import fit
-from affordance.output.pictures import marked
-from affordance.result import Result
-from affordance.ui.controller import Controller, Payload
-from affordance.ui.engine import GroundingRequest
+from affordance.drawing.maps import heat_over
+from affordance.drawing.outlines import Line, contours
+from affordance.geometry import Segment, fit
+from affordance.output import pictures
+from affordance.output.wording import object_names
+from affordance.ui.answers import Answer, Answered
 from affordance.ui.markup import render
-from affordance.ui.session import PageState, Session
 
 _SIDE_AMONG_SEVERAL = 640
 
 
-def build(controller: Controller) -> None:
-    controller.show("answer", draw)
-    controller.actions["select"] = select_panel
-
-
-def select_panel(session: Session, data: Payload) -> PageState:
-    """Turn to the answer that was clicked."""
-    return replace(session.state, panel=int(data["panel"]), point=None, object_id=None, patch=None)
-
-
-def draw(session: Session) -> str:
-    state, answers = session.state, session.current()
-    if not state.photo or not answers:
-        return render("answer", state=state, panels=[])
-    photo, selection = state.photo.preview, session.selection()
-    if len(answers) > 1:
+def draw(answered: Answered) -> str:
+    if not answered.photo:
+        return ""
+    photo, count = answered.photo.preview, len(answered.answers)
+    if count > 1:
         photo = photo.resize(fit(photo.size, _SIDE_AMONG_SEVERAL))
-    top = scale_top(*(result.coarse_heatmap for result in answers.values()))
-    panels = [_panel(state, *answer, photo, top) for answer in answers.items()]
-    return render("answer", state=state, panels=panels, top=top, selection=selection)
+    return render(
+        "answer",
+        answered=answered,
+        panels=[_panel(answered, answer, photo) for answer in answered.answers],
+        columns=len(answered.models) if len(answered.models) > 1 else _columns(count),
+        path=_path,
+        MAX_NAMED=pictures.MAX_NAMED,
+    )
 
 
-def _panel(
-    state: PageState, request: GroundingRequest, result: Result, photo: Image.Image, top: float
-) -> dict[str, Any]:
-    label = state.label if state.label and state.label.phrase == request.phrase else None
-    guess, outlined = not (result.found or result.provisional), label.mask if label else None
-    heat = result.coarse_heatmap
-    picture = heat_over(photo, heat, state.opacity, top=top, label=outlined, best_guess=guess)
-    if "mask_threshold" in state.overrides:
-        mask = Image.fromarray(result.coarse_mask).resize(picture.size)
-        add_outlines(picture, np.asarray(mask, np.uint8))
-    return {
-        "request": request,
-        "result": result,
-        "picture": marked(result, picture),
-        "label": label,
+def _columns(count: int) -> int:
+    """So that the rows are as full as they can be."""
+    return 2 if count == 4 else count if count < 4 else 3 if count < 7 else 4
+
+
+def _panel(answered: Answered, answer: Answer, photo: Image.Image) -> dict[str, Any]:
+    label = answered.photo.label if answered.photo else None
+    label = label if label and label.phrase == answer.request.phrase else None
+    panel: dict[str, Any] = {
+        "answer": answer,
+        "picture": photo,
+        "top": None,
+        "objects": [],
+        "remark": "",
     }
+    if result := answer.result:
+        panel["top"] = top = answered.top(answer.request.model)
+        panel["picture"] = heat_over(
+            photo,
+            result.coarse_heatmap,
+            answered.visit.opacity,
+            top=top,
+            label=label.mask if label else None,
+            best_guess=not (result.found or result.provisional),
+        )
+    if result := answer.final:
+        panel["remark"] = label.remark(result) if label else ""
+        if answer is answered.focused:
+            names, standing = object_names(result.objects), pictures.standing(result)
+            panel["objects"] = [(item, names[item.id], item in standing) for item in result.objects]
+    return panel
+
+
+def _path(segment: Segment) -> str:
+    """SVG path data, for a photo of 1,000 × 1,000."""
+    lines: Iterable[Line] = (1000 * line[:: 1 + len(line) // 300] for line in contours(segment))
+    return "".join(f"M{' '.join(f'{value:.1f}' for value in line.ravel())}Z" for line in lines)

@@ -14,59 +14,62 @@ from PIL import Image, ImageDraw
 from affordance.datasets import save_case
 from affordance.errors import InputError
 from affordance.geometry import Mask
-from affordance.ui.controller import Controller, Payload
-from affordance.ui.markup import download, render
-from affordance.ui.session import Session
+from affordance.ui.engine import Engine, OpenedPhoto
+from affordance.ui.storage import Storage
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _MAX_POINTS = 20_000
 
 
-def build(controller: Controller, own_folder: Path | None) -> None:
-    """`own_folder` is the owner's: None on a shared server."""
-    saved: LRUCache[bytes, Path] = LRUCache(4096)  # from what was painted, to its mask's file
-    saving = threading.Lock()
+class Cases:
+    """Its methods return a line for the visitor, and any zip for their browser to fetch."""
 
-    def folder_for(data: Payload, request: gr.Request) -> Path:
-        if own_folder and _from_owner(request):
-            return own_folder
-        return controller.storage.cases(data["token"])
+    def __init__(self, engine: Engine, storage: Storage, own_folder: Path | None) -> None:
+        """`own_folder` is the owner's: None on a shared server."""
+        self._engine, self._storage, self._own_folder = engine, storage, own_folder
+        self._saved: LRUCache[bytes, Path] = LRUCache(4096)  # from a painting to its mask's file
+        self._saving = threading.Lock()
 
-    def save(session: Session, data: Payload, request: gr.Request) -> str:
-        # The browser names the photo and the phrase: the server may have moved on since.
-        folder, painting = folder_for(data, request), data["painting"]
-        phrase, key = painting["phrase"], hashlib.sha256(repr((folder, painting)).encode()).digest()
-        if painting["photo"] != session.photo().digest:
+    def save(
+        self, photo: OpenedPhoto, painting: dict[str, Any], token: str, request: gr.Request
+    ) -> tuple[str, Path | None]:
+        """`painting` names the photo and the phrase that its strokes were made for."""
+        folder, phrase = self._folder(token, request), painting["phrase"]
+        key = hashlib.sha256(repr((folder, painting)).encode()).digest()
+        if painting["photo"] != photo.digest:
             raise InputError("Not saved: another photo is open now; add the painted one again.")
-        with saving:
-            if key in saved and saved[key].exists():
-                return render("status", text=f"This case of “{phrase}” is already saved.")
-            if folder != own_folder:
-                controller.storage.check_room(folder)
-            photo = controller.engine.pixels(session.photo())
+        with self._saving:
+            if key in self._saved and self._saved[key].exists():
+                return f"This case of “{phrase}” is already saved.", None
+            if folder != self._own_folder:
+                self._storage.check_room(folder)
+            pixels = self._engine.pixels(photo)
             try:
-                pair = save_case(folder, photo, phrase, painted(painting["strokes"], photo.size))
+                pair = save_case(folder, pixels, phrase, painted(painting["strokes"], pixels.size))
             except OSError as error:
                 raise InputError(f"Not saved: {error.strerror or error}.") from error
-            saved[key] = pair.mask
-        if folder == own_folder:
-            return render("status", text=f"Saved “{phrase}” in {folder} ({pair.where}).")
-        return zipped(folder, f"Added “{phrase}” to your cases ({pair.where}).")
+            self._saved[key] = pair.mask
+        if folder == self._own_folder:
+            return f"Saved “{phrase}” in {folder} ({pair.where}).", None
+        return f"Added “{phrase}” to your cases ({pair.where}).", self._zipped(folder)
 
-    def saved_cases(session: Session, data: Payload, request: gr.Request) -> str:
-        if (folder := folder_for(data, request)) == own_folder:
-            return render("status", text=f"Cases are saved in {folder}.")
+    def saved(self, token: str, request: gr.Request) -> tuple[str, Path | None]:
+        if (folder := self._folder(token, request)) == self._own_folder:
+            return f"Cases are saved in {folder}.", None
         if not folder.exists():
             raise InputError("The server holds no cases of yours; it keeps them for an hour.")
-        return zipped(folder)
+        return "", self._zipped(folder)
 
-    def zipped(folder: Path, text: str = "") -> str:
+    def _folder(self, token: str, request: gr.Request) -> Path:
+        if self._own_folder and _from_owner(request):
+            return self._own_folder
+        return self._storage.cases(token)
+
+    def _zipped(self, folder: Path) -> Path:
         def write(path: Path) -> None:
             shutil.make_archive(str(path.with_suffix("")), "zip", folder)
 
-        return download(controller.storage.add("results", "cases.zip", write), text)
-
-    controller.tasks.update(save=save, cases=saved_cases)
+        return self._storage.add("results", "cases.zip", write)
 
 
 def painted(strokes: list[dict[str, Any]], size: tuple[int, int]) -> Mask:

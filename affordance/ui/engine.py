@@ -4,6 +4,7 @@ import hashlib
 import pickle
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,6 +18,7 @@ from affordance.errors import InputError, ModelError
 from affordance.geometry import Box, fit
 from affordance.inputs import read_photo
 from affordance.result import Result
+from affordance.ui.labels import Label
 from affordance.ui.messages import public_name, unique_name
 from affordance.ui.storage import ExpiringCache
 
@@ -40,6 +42,7 @@ class OpenedPhoto:
     """The same for as long as the file is."""
     digest: str
     """Of the pixels, so the same when the photo is added again."""
+    label: Label | None = None
 
 
 @dataclass(frozen=True)
@@ -75,22 +78,43 @@ class Engine:
         """What visitors know the models by."""
         self.grounders: dict[str, Grounder] = {}
         self.loaded = threading.Event()
+        """Set once `load` is done."""
         self.worker = gpu(self._work) if gpu else None
         self.job_slots = threading.Semaphore(_JOB_SLOTS)
+        self._device: str | None = None
+        self._loading: dict[str, Future[None]] = {}
+        self._lock = threading.Lock()
         self._scenes = ExpiringCache[_CachedScene](MAX_SCENES)
         self._decoded = ExpiringCache[Image.Image](1)
         self._bytes_before = _hub_cache_bytes()
 
-    def load(self, device: str | None) -> None:
-        from affordance.grounder import Grounder  # the page need not wait for torch
-
-        self.grounders = {
-            name: Grounder.load(source, device=device) for name, source in self._sources.items()
-        }
+    def load(self, device: str | None, first_only: bool = False) -> None:
+        """With `first_only`, each other model is loaded when it is first waited for."""
+        self._device = device
+        for model in self.names[:1] if first_only else self.names:
+            self._load(model)
         self.loaded.set()
 
+    def wait_for(self, model: str, seconds: float | None = None) -> None:
+        """Until the model is among the `grounders`. A failure is raised, and then forgotten."""
+        if not self.loaded.wait(seconds) or model in self.grounders:
+            return
+        with self._lock:
+            if not (loading := self._loading.get(model)):
+                loading = self._loading[model] = Future()
+                self._bytes_before = _hub_cache_bytes()
+                # An executor's thread would hold up Ctrl-C until its download is done.
+                threading.Thread(target=self._settle, args=(model, loading), daemon=True).start()
+        if wait([loading], seconds).done:
+            self._loading.pop(model, None)
+            loading.result()
+
+    def reads(self, model: str) -> bool:
+        """Whether it names objects and parts, which the paper's method does not."""
+        return model not in self.grounders or self.grounders[model].preset.method != "paper"
+
     def progress(self) -> str:
-        """Of `load`."""
+        """Of the loading that is going on."""
         if (megabytes := (_hub_cache_bytes() - self._bytes_before) // 10**6) > 0:
             return f"Downloading the models, once: {megabytes:,} MB so far…"
         return "Loading the models…"
@@ -112,23 +136,24 @@ class Engine:
         return read_photo(photo.path)
 
     def is_prepared(self, photo: OpenedPhoto, model: str) -> bool:
-        return self._cached(photo, model).complete
+        cached = self._scenes.find((photo.key, model))
+        return bool(cached and cached.complete)
 
-    def prepare(self, photo: OpenedPhoto, model: str) -> None:
-        """Do the work that needs no verb, unless that would spend the visitor's GPU quota."""
-        if not self.worker:
-            self._detected(photo, model)
+    def is_glanced(self, photo: OpenedPhoto, model: str) -> bool:
+        cached = self._scenes.find((photo.key, model))
+        return bool(cached and (cached.complete or cached.scene))
 
-    def provisional_answers(
-        self, photo: OpenedPhoto, requests: Sequence[GroundingRequest]
-    ) -> list[Result]:
-        """None where a second trip to the GPU would only delay the last."""
-        if self.worker:
-            return []
-        return [
-            _ground([each], self.grounders[each.model], self._encoded(photo, each.model))[0]
-            for each in requests
-        ]
+    def look_further(self, photo: OpenedPhoto, model: str) -> None:
+        """One step of the work that needs no verb: the glance, or else the rest. Not on ZeroGPU."""
+        step = self._detected if self.is_glanced(photo, model) else self._encoded
+        step(photo, model)
+
+    def guess(self, photo: OpenedPhoto, request: GroundingRequest) -> Result | None:
+        """From the glance, if there is one. Boxes need the rest of the work."""
+        cached = self._scenes.find((photo.key, request.model))
+        if not cached or not cached.scene or request.boxes:
+            return None
+        return _ground([request], self.grounders[request.model], cached.scene)[0]
 
     def answer(
         self, photo: OpenedPhoto, requests: Sequence[GroundingRequest]
@@ -145,6 +170,18 @@ class Engine:
     def expire(self) -> None:
         self._scenes.expire()
         self._decoded.expire()
+
+    def _load(self, model: str) -> None:
+        from affordance.grounder import Grounder  # the page need not wait for torch
+
+        self.grounders[model] = Grounder.load(self._sources[model], device=self._device)
+
+    def _settle(self, model: str, loading: Future[None]) -> None:
+        try:
+            self._load(model)
+            loading.set_result(None)
+        except Exception as error:
+            loading.set_exception(error)
 
     def _cached(self, photo: OpenedPhoto, model: str) -> _CachedScene:
         return self._scenes.get((photo.key, model), _CachedScene)

@@ -13,8 +13,13 @@ MAX_EXAMPLES = 8
 # scikit-image installs these files, so nothing is downloaded.
 _SHIPPED = (
     ("motorcycle_left.png", "sit on"),
-    ("motorcycle_left.png", "steer, roll, refuel, illuminate"),
-    ("coffee.png", "stir"),
+    ("coffee.png", "drink from"),
+    ("astronaut.png", "What protects my head?"),
+    ("motorcycle_left.png", "open the boxes"),
+    ("coins.png", "pick up the largest coin"),
+    ("motorcycle_left.png", "steer, roll, refuel"),
+    ("camera.png", "What holds the camera up?"),
+    ("coffee.png", "cut"),  # not found
 )
 
 

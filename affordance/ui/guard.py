@@ -28,13 +28,17 @@ _MAX_JSON_BYTES = 1_000_000
 _TOO_LONG = f"The request is larger than {_MAX_JSON_BYTES // 10**6} MB; send a photo as an upload."
 _FORM_BYTES = 10_000  # what a form adds to its file
 
+SCRIPTS = "/page"
 _FILE = "/gradio_api/file="
 _READABLE = re.compile(
     r"/(|config/?|theme\.css|favicon\.ico|robots\.txt|manifest\.json|(assets|static)/.+)"
+    rf"|{SCRIPTS}/\w+/\w+\.js"
     r"|/gradio_api/(info/?|openapi\.json|app_id/?|startup-events|queue/data|heartbeat/[^/]+"
-    r"|call/(v2/)?ground/\w+)"
+    r"|call/(v2/)?(ground|page_quick|page_slow)/\w+)"
 )
-_POSTABLE = re.compile(r"/gradio_api/(queue/join|cancel|reset/?|call/(v2/)?ground/?)")
+_POSTABLE = re.compile(
+    r"/gradio_api/(queue/join|cancel|reset/?|call/(v2/)?(ground|page_quick|page_slow)/?)"
+)
 
 
 class Guard:

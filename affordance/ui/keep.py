@@ -1,37 +1,36 @@
-"""The Keep tab, and its downloads."""
+"""The downloads of an answer."""
 
 from functools import partial
-
-import gradio as gr
+from pathlib import Path
 
 from affordance.errors import InputError
 from affordance.output import export
 from affordance.output.figure import stages_figure
-from affordance.ui.controller import Controller, Payload
-from affordance.ui.markup import download, render, view
-from affordance.ui.session import Selection, Session
+from affordance.result import Result
+from affordance.ui.answers import Answer, Answered
+from affordance.ui.selection import select
+from affordance.ui.storage import Storage
 
 
-def build(controller: Controller) -> None:
-    view("keep", render("keep")).render()
-    controller.status.render()
-
-    def figure(session: Session, data: Payload, request: gr.Request) -> str:
-        selection = _final(session)
-        png = stages_figure(selection.result, "png", selection.item, session.state.opacity)
-        return download(
-            controller.storage.add("results", "stages.png", lambda to: to.write_bytes(png))
-        )
-
-    def bundle(session: Session, data: Payload, request: gr.Request) -> str:
-        write = partial(export.write_zip, _final(session).result)
-        return download(controller.storage.add("results", "result.zip", write))
-
-    controller.tasks.update(figure=figure, bundle=bundle)
+def figure(storage: Storage, answered: Answered) -> Path:
+    """As the screen shows it: the same object, scale, corrections and settings."""
+    (answer, result), visit = _final(answered), answered.visit
+    model = answer.request.model
+    changes = [f"off: {', '.join(each.name for each in answer.off.values())}"] if answer.off else []
+    for name, value in visit.settings.get(model, {}).items():
+        changes.append(f"{name} = {', '.join(value) if isinstance(value, tuple) else value}")
+    item = select(result, answered.look).item
+    png = stages_figure(result, "png", item, visit.opacity, answered.top(model), changes)
+    return storage.add("results", "stages.png", lambda to: to.write_bytes(png))
 
 
-def _final(session: Session) -> Selection:
-    selection = session.selection()
-    if selection.result.provisional:
-        raise InputError("The answer is still provisional; try again in a moment.")
-    return selection
+def bundle(storage: Storage, answered: Answered) -> Path:
+    return storage.add("results", "result.zip", partial(export.write_zip, _final(answered)[1]))
+
+
+def _final(answered: Answered) -> tuple[Answer, Result]:
+    if not (answer := answered.focused):
+        raise InputError("Type an action and press Enter first.")
+    if not answer.final:
+        raise InputError(answer.failure or "The answer is not final yet; try again in a moment.")
+    return answer, answer.final

@@ -31,6 +31,10 @@ def public_name(path: str) -> str:
     return PureWindowsPath(path).name if re.match(_ROOT, path) else path
 
 
+def model_label(name: str) -> str:
+    return "trained" if name == "default" else name
+
+
 def unique_name(name: str, taken: Container[str]) -> str:
     numbered = (f"{name} ({number})" if number > 1 else name for number in count(1))
     return next(candidate for candidate in numbered if candidate not in taken)

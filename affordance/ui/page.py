@@ -1,90 +1,47 @@
-"""The layout of the page."""
+"""The page: one frame of HTML, whose script fills it with what the endpoints draw."""
 
-from pathlib import Path
+import json
 
 import gradio as gr
+from PIL import ImageOps
 
-from affordance.ui import (
-    adjust,
-    answer,
-    api,
-    cases,
-    correct,
-    explain,
-    gallery,
-    keep,
-    search_bar,
-    stages,
-)
-from affordance.ui.controller import Controller
-from affordance.ui.markup import render, view
-from affordance.ui.runs import RunIndex
+from affordance.evaluation import gallery
+from affordance.hashes import source_digest
+from affordance.inputs.limits import MAX_UPLOAD_BYTES
+from affordance.ui import api
+from affordance.ui.endpoints import Endpoints
+from affordance.ui.guard import SCRIPTS, TOO_LARGE
+from affordance.ui.markup import STATIC, render
+
+SCRIPT_ROUTE = f"{SCRIPTS}/{source_digest('ui/static')[:12]}"
+"""It changes with the scripts, so that no browser keeps those of an earlier version."""
 
 THEME = gr.themes.Base(
     primary_hue="orange",
     neutral_hue="stone",
-    radius_size="md",
     font=[gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"],
     font_mono=[gr.themes.LocalFont("IBM Plex Mono"), "monospace"],
 ).set(
     body_background_fill="*neutral_50",
     body_text_color_subdued="*neutral_600",
     body_text_color_subdued_dark="*neutral_400",
-    block_border_width="0px",
-    block_border_width_dark="0px",
-    block_background_fill="transparent",
-    block_background_fill_dark="transparent",
-    block_padding="0px",
-    input_background_fill="white",
-    input_background_fill_dark="*neutral_900",
-    input_border_width="1px",
-    input_placeholder_color="*neutral_500",
-    checkbox_label_background_fill="*input_background_fill",
-    checkbox_label_background_fill_dark="*input_background_fill",
-    checkbox_label_background_fill_selected="*input_background_fill",
-    checkbox_label_background_fill_selected_dark="*input_background_fill",
-    checkbox_label_border_width="1px",
-    button_primary_background_fill="*primary_700",
-    button_primary_background_fill_dark="*primary_700",
-    button_primary_background_fill_hover="*primary_800",
-    button_primary_background_fill_hover_dark="*primary_600",
 )
 
 
-def build_page(
-    controller: Controller, examples: Path | None, runs: RunIndex | None, cases_folder: Path | None
-) -> gr.Blocks:
+def build_page(endpoints: Endpoints) -> gr.Blocks:
+    cards = [
+        (photo.digest, ImageOps.fit(photo.preview, (420, 280)), phrase)
+        for photo, phrase in endpoints.photos.examples
+    ]
+    frame = render(
+        "page", cards=cards, gallery=bool(endpoints.runs), limit=MAX_UPLOAD_BYTES, large=TOO_LARGE
+    )
+    # Given to Gradio as `css`, each selector would be rewritten, and `:is()` change its rank.
+    sheets = *sorted(STATIC.glob("*.css")), gallery.FOLDER / "gallery.css"
+    frame = f"<style>{''.join(sheet.read_text('utf-8') for sheet in sheets)}</style>{frame}"
+    script = f"import(new URL({json.dumps(f'.{SCRIPT_ROUTE}/page.js')}, document.baseURI))"
     with gr.Blocks(title="Affordance", analytics_enabled=False, fill_width=True) as page:
-        view("header", render("header")).render()
-        if runs:
-            with gr.Tabs(elem_id="pages"):
-                with gr.Tab("One photo", elem_id="one-photo"):
-                    _one_photo(controller, examples, cases_folder)
-                with gr.Tab("Labelled set") as tab:
-                    gallery.build(controller, runs, tab)
-        else:
-            _one_photo(controller, examples, cases_folder)
-        controller.connect(page)
-        api.build(controller.engine, controller.storage)
+        gr.HTML(frame, elem_id="page", apply_default_css=False, js_on_load=script)
+        endpoints.build()
+        api.build(endpoints.engine, endpoints.storage)
     return page
-
-
-def _one_photo(controller: Controller, examples: Path | None, cases_folder: Path | None) -> None:
-    search_bar.build(controller)
-    search_bar.build_examples(controller, examples)
-    controller.notice.render()
-    with gr.Row(elem_id="workspace"):
-        answer.build(controller)
-        with gr.Column(elem_id="side"):
-            adjust.build_models(controller)
-            with gr.Tabs():
-                with gr.Tab("Why"):
-                    explain.build(controller)
-                with gr.Tab("Adjust"):
-                    adjust.build(controller)
-                with gr.Tab("Correct"):
-                    correct.build(controller)
-                with gr.Tab("Keep"):
-                    keep.build(controller)
-                    cases.build(controller, cases_folder)
-    stages.build(controller)

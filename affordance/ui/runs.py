@@ -34,10 +34,27 @@ class RunIndex:
         self._folders = {key: folder for folder, key in keys.items()}
         self.keys = [keys[folder] for folder in dict.fromkeys((*self._named, *found))]
 
+    def comparable(self, key: str) -> list[str]:
+        """The other runs that share a pair with this one."""
+        own = self._pairs(key)
+        return [other for other in self.keys if other != key and own & self._pairs(other)]
+
+    def _pairs(self, key: str) -> frozenset[int]:
+        try:
+            path = self._folders[key] / RUN_FILE
+            return _pairs(path, path.stat().st_mtime_ns)
+        except (InputError, OSError):  # choosing that run says what is wrong with it
+            return frozenset()
+
     def __getitem__(self, key: str) -> Run:
         if key not in self._folders or not (path := self._folders[key] / RUN_FILE).is_file():
             raise InputError("That run is no longer there; choose another.")
         return _load(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=256)
+def _pairs(path: Path, modified: int) -> frozenset[int]:
+    return frozenset(hash(record.key) for record in _load(path, modified).records)
 
 
 @lru_cache(maxsize=8)

@@ -1,5 +1,6 @@
 """Starting the server, with its limits."""
 
+import mimetypes
 import os
 import threading
 import time
@@ -10,21 +11,26 @@ from pathlib import Path
 import gradio as gr
 from gradio.utils import get_upload_folder
 from starlette.middleware import Middleware
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
 
 from affordance.errors import InputError
-from affordance.evaluation import gallery
 from affordance.inputs.limits import MAX_UPLOAD_BYTES
 from affordance.ui import storage
-from affordance.ui.cases import LOOPBACK
-from affordance.ui.controller import MAX_SESSIONS, Controller
+from affordance.ui.answers import Answers
+from affordance.ui.cases import LOOPBACK, Cases
+from affordance.ui.endpoints import Endpoints
 from affordance.ui.engine import Engine
 from affordance.ui.guard import Guard
 from affordance.ui.markup import STATIC
-from affordance.ui.page import THEME, build_page
+from affordance.ui.page import SCRIPT_ROUTE, THEME, build_page
+from affordance.ui.photos import Photos
 from affordance.ui.runs import RunIndex
 
 MAX_WAITING = 32
 MAX_RUNNING = 16
+MAX_SESSIONS = 64
+"""Gradio makes one for each call."""
 SWEEP_SECONDS = 60
 
 
@@ -45,10 +51,17 @@ def serving(
         raise InputError(f"On {host} the page is shared, so cases are downloads; drop --cases.")
     # Gradio takes and serves files only under its own folder.
     files = storage.Storage(Path(get_upload_folder()))
-    controller = Controller(engine, files)
-    page = build_page(
-        controller, examples, RunIndex(dataset, runs) if dataset or runs else None, cases
+    endpoints = Endpoints(
+        engine,
+        files,
+        Photos(engine, files, examples),
+        Answers(engine),
+        Cases(engine, files, cases),
+        RunIndex(dataset, runs) if dataset or runs else None,
     )
+    page = build_page(endpoints)
+    mimetypes.add_type("text/javascript", ".js")  # Windows may call it text, which no browser runs
+    scripts = Mount(SCRIPT_ROUTE, StaticFiles(directory=STATIC))
     page.queue(max_size=MAX_WAITING, default_concurrency_limit=MAX_RUNNING, api_open=False)
     stopped = threading.Event()
     try:
@@ -56,7 +69,7 @@ def serving(
             server_name=host,
             server_port=port,
             prevent_thread_lock=True,
-            app_kwargs={"middleware": [Middleware(Guard, files)]},
+            app_kwargs={"middleware": [Middleware(Guard, files)], "routes": [scripts]},
             max_file_size=MAX_UPLOAD_BYTES,
             state_session_capacity=MAX_SESSIONS,
             ssr_mode=False,  # on Spaces it would put a Node server in front of the guard
@@ -65,9 +78,8 @@ def serving(
             run_history=False,
             footer_links=["api"],
             theme=THEME,
-            css_paths=[*sorted(STATIC.glob("*.css")), gallery.FOLDER / "gallery.css"],
         )
-        threading.Thread(target=_sweep, args=(controller, page, stopped), daemon=True).start()
+        threading.Thread(target=_sweep, args=(endpoints, page, stopped), daemon=True).start()
         yield page
     finally:
         stopped.set()
@@ -75,12 +87,13 @@ def serving(
         files.close()
 
 
-def _sweep(controller: Controller, page: gr.Blocks, stopped: threading.Event) -> None:
+def _sweep(endpoints: Endpoints, page: gr.Blocks, stopped: threading.Event) -> None:
     while not stopped.wait(SWEEP_SECONDS):
         before = time.time() - storage.LIFETIME_SECONDS
-        controller.storage.expire(before)
-        controller.sessions.expire()
-        controller.engine.expire()
+        endpoints.storage.expire(before)
+        endpoints.photos.expire()
+        endpoints.answers.expire()
+        endpoints.engine.expire()
         # Gradio keeps the last value of each output, pictures included, and has no timer for them.
         held = page.state_holder
         for key, used in list(held.time_last_used.items()):

@@ -40,6 +40,12 @@ class ExpiringCache(Generic[T]):
             value = self._values[key] = self._values.get(key) or make()
             return value
 
+    def find(self, key: Hashable) -> T | None:
+        with self._lock:
+            if value := self._values.get(key):
+                self._values[key] = value
+            return value
+
     def pop(self, key: Hashable) -> T | None:
         with self._lock:
             return self._values.pop(key, None)

@@ -5,7 +5,6 @@ import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import exported
 import numpy as np
@@ -17,7 +16,7 @@ from affordance import InputError
 from affordance.cli import main
 from affordance.datasets import load_dataset
 from affordance.evaluation import find_runs, load_run
-from affordance.evaluation.gallery import gallery_html
+from affordance.evaluation.gallery import Filters, gallery_html
 from affordance.evaluation.predictions import find_predictions, read_prediction
 from affordance.evaluation.runs import save_run
 from affordance.evaluation.side_by_side import SideBySide
@@ -64,7 +63,7 @@ def test_heatmaps_are_scored_into_an_ordinary_run(how_to):
     page = (theirs.folder / "gallery.html").read_text("utf-8")
     assert "2 of 5 unseen pairs are misses" in page and page.count("<figure") == 5
     assert "not found" not in page and "Causes" not in page and str(how_to) not in page
-    assert gallery_html(mine, "mine", theirs, show="better").count("IoU 0 → ") == 2
+    assert gallery_html(mine, "mine", theirs, Filters(show="better")).count("IoU 0 → ") == 2
     rows = list(csv.DictReader((theirs.folder / "scores.csv").read_text().splitlines()))
     assert [float(row["fused_iou"]) for row in rows] == [1, 1, 1, 0, 0]
     assert (how_to / "figure.pdf").read_bytes().startswith(b"%PDF")
@@ -72,15 +71,10 @@ def test_heatmaps_are_scored_into_an_ordinary_run(how_to):
 
 @pytest.mark.slow
 def test_the_page_opens_a_case_with_the_exports_label(how_to):
-    from affordance.ui import gallery
-    from affordance.ui.runs import RunIndex
-    from affordance.ui.session import PageState, Session
+    from affordance.ui.labels import Label
 
-    opened, loaded = SimpleNamespace(size=(W, H)), SimpleNamespace(wait=lambda: None)
-    engine = SimpleNamespace(open=lambda _: opened, loaded=loaded, grounders={})
-    runs, case = RunIndex(None, [how_to / "runs/theirs"]), {"run": "theirs", "index": 3}
-    state = gallery._open(SimpleNamespace(engine=engine), runs, Session(PageState("default")), case)
-    assert np.array_equal(state.label.mask, HOLD) and "IoU 0." in state.label.note
+    run = load_run(how_to / "runs/theirs")
+    assert np.array_equal(Label.of(run, run.records[3], (W, H)).mask, HOLD)
 
 
 def test_a_missing_prediction_names_its_pair_and_costs_no_run(here, capsys):

@@ -11,8 +11,10 @@ from PIL import Image, ImageColor, ImageDraw
 from affordance.drawing.colours import LABEL, SCALE, scale_top
 from affordance.drawing.figure import figure_bytes, heatmap_png
 from affordance.drawing.maps import heat_over
+from affordance.drawing.outlines import contours
 from affordance.drawing.points import add_points
 from affordance.drawing.text import font, shorten
+from affordance.geometry import Frame, Segment
 
 GREY, RED = (Image.new("RGB", (800, 600), colour) for colour in ("grey", "red"))
 SMALL = Image.new("RGB", (40, 16), "grey")
@@ -23,8 +25,8 @@ def flat(value):
     return np.full((6, 8), value, np.float32)
 
 
-def drawn(*given):
-    return Image.open(io.BytesIO(figure_bytes(*given))).convert("RGB")
+def drawn(panels, top, *words):
+    return Image.open(io.BytesIO(figure_bytes(panels, {"": top}, *words))).convert("RGB")
 
 
 def where(picture, colour, within=40):
@@ -44,18 +46,31 @@ def test_the_scale_ends_at_a_round_number(peak, top):
 
 
 def test_the_overlay_and_its_legend_give_a_value_the_same_colour():
-    painted = heat_over(SMALL, flat(0.2), 1.0, top=0.8).getpixel((5, 5))
-    assert painted == tuple(SCALE[64])
+    painted = heat_over(SMALL, flat(0.48), 1.0, top=0.8).getpixel((5, 5))
+    assert painted == tuple(SCALE[153])
     figure = drawn([("", SMALL)], 0.8, "")
-    there, end = (where(figure, f"rgb{tuple(SCALE[n].tolist())}", 3)[:, 0] for n in (64, 192))
+    there, end = (where(figure, f"rgb{tuple(SCALE[n].tolist())}", 3)[:, 0] for n in (153, 204))
     assert (there.mean() / figure.width, end.mean() / figure.width) == pytest.approx(
-        (0.25, 0.75), abs=0.03
+        (0.6, 0.8), abs=0.03
     )
 
 
-def test_no_opacity_leaves_the_photo_and_a_red_thing_does_not_look_hot():
-    assert heat_over(RED, flat(0), 0).tobytes() == RED.tobytes()
-    assert np.ptp(heat_over(RED, flat(0)).getpixel((5, 5))) < 5
+def test_no_opacity_leaves_the_photo_and_so_does_a_cold_map():
+    assert heat_over(RED, flat(1), 0).tobytes() == RED.tobytes()
+    assert heat_over(RED, flat(0.05), top=1).tobytes() == RED.tobytes()
+
+
+def test_an_outline_follows_a_mask_that_is_one_pixel_thin():
+    mask = np.zeros((100, 200), bool)
+    mask[50, 20:120] = True
+    (line,) = contours(Segment.of(Frame((200, 100)), mask))
+    assert np.allclose([*line.min(0), *line.max(0)], [0.1, 0.5, 0.6, 0.51], atol=0.005)
+
+
+def test_a_name_keeps_off_its_region():
+    add_points(picture := GREY.copy(), [(400, 300)], GREY.size, [("mug", (300, 200, 500, 400))])
+    rows = where(picture, "white", 1)[:, 1]
+    assert (rows < 200).sum() > 500 and (abs(rows[rows >= 200] - 300) < 12).all()
 
 
 def test_a_label_of_any_resolution_is_outlined_and_not_filled():
@@ -111,7 +126,7 @@ def test_long_text_stays_on_the_figure_or_is_visibly_cut(text):
 @pytest.mark.parametrize("format", ["png", "pdf", "svg"])
 def test_a_figure_is_the_same_in_threads_and_under_any_style(format):
     def draw(number):
-        return figure_bytes([(MATHTEXT, SMALL)], 1, f"cut {number}", "", format)
+        return figure_bytes([(MATHTEXT, SMALL)], {"": 1}, f"cut {number}", "", format)
 
     alone = [draw(0), draw(1)]
     style = {"text.usetex": True, "figure.facecolor": "black", "savefig.dpi": 10}
@@ -121,7 +136,7 @@ def test_a_figure_is_the_same_in_threads_and_under_any_style(format):
 
 
 def test_a_pdf_has_fonts_that_publishers_take():
-    pdf = figure_bytes([("", SMALL)], 1, "cut", format="pdf")
+    pdf = figure_bytes([("", SMALL)], {"": 1}, "cut", format="pdf")
     assert b"/FontFile2" in pdf and b"/Type3" not in pdf
 
 
@@ -129,7 +144,7 @@ def test_a_pdf_has_fonts_that_publishers_take():
 def test_pyplot_stays_out():
     script = (
         "import sys; from PIL import Image; from affordance.drawing.figure import figure_bytes\n"
-        "figure_bytes([('', Image.new('RGB', (4, 4)))], 1, 'cut')\n"
+        "figure_bytes([('', Image.new('RGB', (4, 4)))], {'': 1}, 'cut')\n"
         "assert 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

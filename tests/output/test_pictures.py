@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from drawing.test_drawing import where
 from made_results import made_crowd, made_refusal, made_result
-from PIL import Image, ImageColor
+from PIL import Image
 
-from affordance.drawing.colours import SCALE, nth_colour
+from affordance.drawing.colours import GIVEN, nth_colour
 from affordance.drawing.view import View
+from affordance.geometry import Frame
 from affordance.output import figure, pictures
 
 
@@ -41,7 +42,29 @@ def test_the_overlay_rings_each_regions_point(count, side):
     points = np.array([region.point for region in result.regions]) * side / 800
     distances = np.linalg.norm(where(picture, "white", 1)[:, None] - points, axis=2)
     assert len(points) == count and distances.min(0).max() < side / 90
-    assert distances.min(1).max() < side / 18, "nothing is drawn elsewhere"
+    assert distances.min(1).max() < side / 8, "nothing is drawn elsewhere"
+
+
+def test_the_overlay_outlines_and_names_a_region(result, monkeypatch):
+    named = []
+    monkeypatch.setattr(pictures, "add_points", lambda *given: named.extend(given[3]))
+    line, (region,) = where(pictures.overlay(result, result.preview), "white", 30), result.regions
+    assert np.allclose([*line.min(0), *line.max(0)], region.box, atol=3)
+    assert named == [("knife: blade", region.box)]
+
+
+def test_a_grid_shows_fits_beside_part_patches_and_weights_without(result, monkeypatch):
+    tagged, item = [], result.objects[0]
+    monkeypatch.setattr(pictures, "add_tags", lambda _, tags, size: tagged.append(tags[0][0]))
+    for patches in item.patches, item.patches[:-2]:
+        pictures.patch_sets(result, replace(item, patches=patches), 200)
+    assert tagged[::2] == ["0.75", f"{item.patches[1].weight:.1%}"]
+
+
+def test_the_figure_shows_the_users_boxes(panels):
+    given = made_result(frame=Frame((800, 600), ((100, 150, 600, 450),)))
+    line = where(panels(given)["Heatmap"], GIVEN) * 800 / 880
+    assert np.allclose([*line.min(0), *line.max(0)], given.frame.limits[0], atol=3)
 
 
 def test_each_region_is_tinted_in_its_own_colour():
@@ -66,13 +89,14 @@ def test_each_object_is_boxed_in_its_own_colour(result):
 
 
 @pytest.mark.parametrize("kind", ["even", "border"])
-def test_a_click_on_a_patchs_tag_finds_that_patch(result, kind):
-    item = result.objects[0]
-    picture = np.asarray(pictures.patch_sets(result, item, 640)[kind])
-    for index, patch in enumerate(patch for patch in item.patches if patch.kind == kind):
-        tag = (picture == ImageColor.getrgb(nth_colour(index))).all(-1)
-        y, x = np.argwhere(tag).mean(0)
-        assert pictures.patch_at(item, kind, x / 640, y / 480) is patch
+def test_a_click_on_a_patchs_tag_finds_that_patch(result, kind, monkeypatch):
+    item, tagged = result.objects[0], []
+    item = replace(item, patches=tuple(p for p in item.patches if p.kind in (kind, "part")))
+    monkeypatch.setattr(pictures, "add_tags", lambda _, tags, size: tagged.extend(tags))
+    pictures.patch_sets(result, item, 640)
+    assert len(tagged) == len(item.patches) - 2
+    for text, x, y, _ in tagged:
+        assert f"{pictures.patch_at(item, kind, x / 640, y / 480).score:.2f}" == text
     assert pictures.patch_at(item, kind, 0, 0) is None
 
 
@@ -101,9 +125,9 @@ def test_only_a_patchs_own_pixels_keep_their_colour(result):
 
 
 def test_each_branch_shows_its_own_map(result, panels):
-    shown, on_the_square = panels(result, opacity=1.0), (748, 561)
-    assert shown["Global map, α = 0.40"].getpixel(on_the_square) == tuple(SCALE[0])
-    assert shown["Local map, 1 − α = 0.60"].getpixel(on_the_square) != tuple(SCALE[0])
+    shown, on_the_square = panels(result, opacity=1.0), (715, 561)
+    assert np.ptp(shown["Global map, α = 0.40"].getpixel(on_the_square)) == 0
+    assert np.ptp(shown["Local map, 1 − α = 0.60"].getpixel(on_the_square)) > 5
 
 
 def test_of_many_objects_only_the_best_are_named(result, panels, monkeypatch):

@@ -18,16 +18,19 @@ from made_results import made_crowd, made_refusal, made_result
 from serving import drawn_photo, engine_of, from_data_url, saved
 
 from affordance import Grounder, InputError, ModelError, Scene
+from affordance.language.intent import WHOLE
+from affordance.output.wording import part_name
 from affordance.result import Reading
-from affordance.ui import answer, correct, launch, server, stages, storage
+from affordance.ui import answer, launch, server, stages, storage
 from affordance.ui import explain as why
+from affordance.ui.answers import Answer, Answered, Answers
 from affordance.ui.cases import painted
 from affordance.ui.engine import Engine, GroundingRequest, OpenedPhoto
 from affordance.ui.examples import find_examples
-from affordance.ui.explain import explain
 from affordance.ui.messages import error_message
-from affordance.ui.session import PageState, Session
+from affordance.ui.selection import explain, runner_up, select
 from affordance.ui.storage import ExpiringCache, Storage
+from affordance.ui.visit import Look, Visit
 
 CUT, HOLD = GroundingRequest("default", "cut"), GroundingRequest("default", "hold")
 
@@ -70,9 +73,10 @@ def through_pickle(work):
 def test_a_photo_is_looked_at_once_and_before_the_verb(tiny, path, steps):
     engine = engine_of(default=tiny)
     photo = engine.open(path)
-    assert engine.provisional_answers(photo, [CUT])[0].provisional
-    assert steps == ["glance"]
-    engine.prepare(photo, "default")
+    assert engine.guess(photo, CUT) is None
+    engine.look_further(photo, "default")
+    assert engine.guess(photo, CUT).provisional and steps == ["glance"]
+    engine.look_further(photo, "default")
     assert steps == ["glance", "complete"]
     assert not any(result.provisional for result in engine.answer(photo, [CUT, HOLD]).values())
     assert steps == ["glance", "complete"]
@@ -81,8 +85,8 @@ def test_a_photo_is_looked_at_once_and_before_the_verb(tiny, path, steps):
 def test_on_zerogpu_a_second_verb_reuses_the_photos_work(tiny, path, steps):
     engine = engine_of(through_pickle, default=tiny)
     photo = engine.open(path)
-    engine.prepare(photo, "default")
-    assert not engine.provisional_answers(photo, [CUT]) and not steps  # no quota is spent ahead
+    answers = Answers(engine)
+    assert not answers.waiting_for(answers.known(Visit(), photo)), "no quota is spent ahead"
     engine.answer(photo, [CUT])
     second = engine.answer(photo, [HOLD])[HOLD]
     assert steps == ["glance", "complete"]
@@ -111,7 +115,7 @@ def test_on_zerogpu_an_error_keeps_its_sentence_and_the_photos_work(tiny, path, 
 
 
 @pytest.mark.parametrize(
-    ("zero", "order"), [("true", ["decorate", "load", "serve"]), ("", ["serve", "load"])]
+    ("zero", "order"), [("true", ["decorate", "all", "serve"]), ("", ["serve", "first"])]
 )
 def test_launch_follows_the_environment(zero, order, monkeypatch):
     events, engines = [], []
@@ -125,12 +129,16 @@ def test_launch_follows_the_environment(zero, order, monkeypatch):
     spaces = SimpleNamespace(GPU=lambda duration: lambda work: events.append("decorate") or work)
     monkeypatch.setitem(sys.modules, "spaces", spaces)
     monkeypatch.setattr(server, "serving", serving)
-    monkeypatch.setattr(Engine, "load", lambda self, device: events.append("load"))
+    monkeypatch.setattr(
+        Engine,
+        "load",
+        lambda _, device, first_only=False: events.append("first" if first_only else "all"),
+    )
     monkeypatch.setenv("SPACES_ZERO_GPU", zero)
     monkeypatch.setenv("AFFORDANCE_MODEL", "heads/mine")
     launch()
     assert events == order
-    assert engines[0].names == ("heads/mine", "training-free")
+    assert engines[0].names == ("heads/mine", "training-free", "affordanything", "affordanything+")
 
 
 def test_progress_counts_what_is_downloaded(tmp_path, monkeypatch):
@@ -144,14 +152,14 @@ def test_progress_counts_what_is_downloaded(tmp_path, monkeypatch):
     assert "3 MB" in engine.progress()
 
 
-def session_of(*results):
+def answered_with(*results):
     photo = OpenedPhoto("photo.png", results[0].frame.size, results[0].preview, "key", "digest")
-    state = PageState("default", photo=photo, phrases=tuple(result.phrase for result in results))
-    return Session(state, dict(zip(state.requests(), results, strict=True)), photo)
+    answers = [Answer(GroundingRequest("default", r.phrase), r.phrase, {}, r) for r in results]
+    return Answered(Visit(text=results[0].phrase), photo, ["default"], answers)
 
 
 def shown(*results):
-    return answer.draw(session_of(*results))
+    return answer.draw(answered_with(*results))
 
 
 def text_of(html):
@@ -191,46 +199,56 @@ def test_conditions_ignored_words_and_the_unmet_one_are_shown_as_text():
     assert "fill → bowl: inside (green, left)" in text and "place" not in text
     assert "Not found: no green bowl; there are a blue and a pink one." in text
     assert "Words that had no effect: quickly, &lt;b&gt;." in text
-    text = text_of(stages._draw(session_of(replace(made_refusal(), objects=()))))
+    text = text_of(stages.draw(answered_with(replace(made_refusal(), objects=()))))
     assert "conditions green, left not met no green bowl" in text and "Regions" not in text
 
 
-def test_regions_are_counted_marked_and_listed():
-    session = session_of(result := made_crowd())
-    html = answer.draw(session)
-    assert "20 places" in html
-    pixels = np.asarray(from_data_url(re.search('<img src="([^"]+)', html)[1]))
+def test_regions_are_counted_outlined_and_listed():
+    answered = answered_with(result := made_crowd())
+    html = answer.draw(answered)
+    assert "20 places" in html and html.count('<path class="region"') == 20
     x, y = result.regions[19].point
-    assert pixels[y - 8 : y + 8, x - 8 : x + 8].min(2).max() > 220
-    assert f"20 mug: blade ({x}, {y})" in text_of(why._draw(session))
-    state = why._choose_region(session, {"left": str(x), "top": str(y)})
-    assert (state.point, state.object_id) == ((x, y), 19)
+    assert f"20 mug: blade ({x}, {y})" in text_of(why.draw(answered))
+    assert select(result, Look(point=(x / 800, y / 600))).item.id == 19
 
 
-def test_a_click_on_a_faint_object_leaves_the_stages_with_the_answer():
-    session = session_of(made_result(), replace(made_crowd(), phrase="hold"))
-
-    def click(number):
-        x0, y0, _, _ = list(session.answers.values())[1].objects[number].box
-        data = {"panel": 1, "x": (x0 + 5) / 800, "y": (y0 + 5) / 600}
-        session.state = why._choose_point(session, data)
-        return session.selection().item.id, "too faint" in why._draw(session)
-
-    assert [click(7), click(25)] == [(7, False), (0, True)]
+def test_a_region_of_the_global_branch_alone_opens_no_objects_stages():
+    result = made_result(alpha=0.9)
+    result = replace(result, coarse_global=np.roll(result.coarse_global, (-140, 300), (0, 1)))
+    assert result.regions and select(result, Look()).item is None
+    assert "No detected object gives this place" in why.draw(answered_with(result))
 
 
-def test_overruling_one_action_leaves_the_others_objects_switched_off():
-    session = session_of(made_result(), made_result(phrase="hold"))
-    off = {("default", "cut"): {1: "box"}, ("default", "hold"): {0: "knife"}}
-    session.state = replace(session.state, switched_off=off)
-    assert correct._overrule(session, " ").switched_off == off
-    cut, hold = correct._overrule(session, "knife: tip").requests()
-    assert (cut.reading, dict(cut.overrides)["without_objects"]) == ("knife: tip", ())
-    assert (hold.reading, dict(hold.overrides)["without_objects"]) == (None, (0,))
+def test_the_runner_up_is_neither_faint_nor_a_second_outline():
+    result = made_result()
+    knife, box = result.objects
+    again = replace(knife, id=2, score=0.5, scale=0.1)
+    assert runner_up(replace(result, objects=(knife, again, box))) is box
+    assert runner_up(made_crowd()) is None
+
+
+def test_an_object_that_is_meant_as_a_whole_has_no_part_in_its_name():
+    assert (part_name(WHOLE), part_name("rim")) == ("", "rim")
+
+
+def test_a_model_that_is_not_on_offer_gives_way_to_the_first():
+    assert Visit(model="/heads/mine", compared="/heads/other").models(("a", "b")) == ["a"]
+    assert Visit(model="b", compared="*").models(("a", "b", "c")) == ["b", "a", "c"]
+
+
+def test_a_tab_keeps_few_answers_besides_those_that_it_shows(tiny, path):
+    answers = Answers(engine := engine_of(default=tiny))
+    photo = engine.open(path)
+    for alpha in range(10):
+        visit = Visit(text="cut", settings={"default": {"alpha": alpha / 10}})
+        while (known := answers.known(visit, photo)).focused.pending:
+            answers.advance(known)
+        assert known.focused.final.settings.alpha == alpha / 10
+    assert len(answers._tab(visit).results) == 4
 
 
 def test_several_verbs_share_one_scale():
-    strong = made_result(alpha=1.0, provisional=True)  # so without white rings
+    strong = made_result(alpha=1.0, provisional=True)
     weak = replace(strong, phrase="hold", coarse_global=strong.coarse_global / 4)
 
     def brightest(html):

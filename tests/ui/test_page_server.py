@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 import threading
 import time
 import tracemalloc
@@ -110,13 +111,25 @@ def test_the_api_names_no_folder_of_the_servers(url, photo):
     assert error.startswith("“photo.png” does not exist")
 
 
-def test_a_model_is_offered_without_its_folder(tmp_path):
+def drawn(url, **visit):
+    request = {"data": ["draw", {"visit": visit}]}
+    event = http.post(f"{url}gradio_api/call/page_quick", json=request).json()["event_id"]
+    events = http.get(f"{url}gradio_api/call/page_quick/{event}")
+    return json.loads(events.text.rpartition("data: ")[2])[0]
+
+
+def test_a_model_is_offered_without_its_folder_and_no_other_can_be_named(tmp_path):
     names = [str(tmp_path / folder / "mine") for folder in "ab"]
     with served(Engine([*names, "lab/head"]), tmp_path) as url:
-        config = http.get(f"{url}config")
-    (radio,) = (part for part in config.json()["components"] if part["type"] == "radio")
-    assert [label for label, _ in radio["props"]["choices"]] == ["mine", "mine (2)", "lab/head"]
-    assert str(tmp_path) not in config.text
+        html = drawn(url, model=names[1])["views"]["models"]
+    offered = re.findall('name="model" value="([^"]+)"[^>]*?(checked)?>', html)
+    assert offered == [("mine", "checked"), ("mine (2)", ""), ("lab/head", "")]
+    assert str(tmp_path) not in html
+
+
+def test_a_visit_that_the_server_cannot_draw_says_why(url):
+    assert drawn(url, photo="of an earlier server") == {"gone": True}
+    assert drawn(url, opacity=7)["invalid"]
 
 
 def test_running_out_of_memory_fails_one_query(url, tiny, photo, monkeypatch):
@@ -195,19 +208,6 @@ def test_size_limits_hold_for_api_clients(url):
     assert http.post(f"{url}gradio_api/queue/join", content=undeclared).status_code == 413
     inline = {"url": "data:image/png;base64," + "A" * 2_000_000}
     assert call(url, inline, "cut").status_code == 413
-
-
-def test_a_visitor_cannot_name_a_model(tiny, tiny_free, tiny_folder, tmp_path):
-    engine = engine_of(default=tiny, free=tiny_free)
-    with served(engine, tmp_path) as url:
-        config = http.get(f"{url}config").json()
-        (radio,) = (part["id"] for part in config["components"] if part["type"] == "radio")
-        (index,) = (event["id"] for event in config["dependencies"] if radio in event["inputs"])
-        body = {"data": [str(tiny_folder), ""], "fn_index": index, "session_hash": "a"}
-        http.post(f"{url}gradio_api/queue/join", json=body)
-        assert (
-            "Choose among the models" in http.get(f"{url}gradio_api/queue/data?session_hash=a").text
-        )
 
 
 def test_a_full_queue_says_so(tiny, photo, tmp_path, monkeypatch):
