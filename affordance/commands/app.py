@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from affordance.commands.objects_argument import add_objects_argument, objects_from
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -16,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         " affordanything+)",
     )
     add("--device", help="cpu, cuda, cuda:1 or mps (default: the fastest here)")
+    add_objects_argument(parser)
     add("--examples", type=Path, metavar="DIR", help="example photos, or a pairs.csv folder")
     add("--dataset", type=Path, metavar="DIR", help="browse the runs that evaluate saved for it")
     add(
@@ -40,5 +43,6 @@ def run(args: argparse.Namespace) -> int:
         dataset=args.dataset,
         runs=args.run,
         cases=args.cases,
+        objects=objects_from(args),
     )
     return 0

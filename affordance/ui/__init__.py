@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from affordance.language.objects_file import ObjectsFile
+
 __all__ = ["launch"]
 
 _ALSO_OFFERED = "training-free", "affordanything", "affordanything+"
@@ -19,6 +21,7 @@ def launch(
     dataset: Path | None = None,
     runs: Sequence[Path] = (),
     cases: Path | None = None,
+    objects: ObjectsFile | None = None,
 ) -> None:
     """Serve the page until interrupted. The arguments are those of `affordance app`."""
     gpu = None
@@ -30,9 +33,8 @@ def launch(
     from affordance.ui.engine import Engine
     from affordance.ui.server import serving
 
-    engine = Engine(
-        models or (os.environ.get("AFFORDANCE_MODEL") or "default", *_ALSO_OFFERED), gpu
-    )
+    names = models or (os.environ.get("AFFORDANCE_MODEL") or "default", *_ALSO_OFFERED)
+    engine = Engine(names, gpu, objects)
     if gpu:
         engine.load(device)  # ZeroGPU takes stock of the weights when the server starts
     with serving(engine, port, examples, dataset, runs, cases) as page:

@@ -17,6 +17,8 @@ from PIL import Image
 from affordance.errors import InputError, ModelError
 from affordance.geometry import Box, fit
 from affordance.inputs import read_photo
+from affordance.language.objects_file import ObjectsFile
+from affordance.presets import PRESETS
 from affordance.result import Result
 from affordance.ui.labels import Label
 from affordance.ui.messages import public_name, unique_name
@@ -70,7 +72,13 @@ class _CachedScene:
 class Engine:
     """`gpu` is ZeroGPU's decorator: the models then run in a worker that forgets everything."""
 
-    def __init__(self, models: Sequence[str], gpu: Callable[[Any], Any] | None = None) -> None:
+    def __init__(
+        self,
+        models: Sequence[str],
+        gpu: Callable[[Any], Any] | None = None,
+        objects: ObjectsFile | None = None,
+    ) -> None:
+        self._objects = objects
         self._sources: dict[str, str] = {}
         for model in dict.fromkeys(models):
             self._sources[unique_name(public_name(model), self._sources)] = model
@@ -174,7 +182,10 @@ class Engine:
     def _load(self, model: str) -> None:
         from affordance.grounder import Grounder  # the page need not wait for torch
 
-        self.grounders[model] = Grounder.load(self._sources[model], device=self._device)
+        source = self._sources[model]
+        # The paper's presets have no parts table, and stand beside ours as they are.
+        objects = None if source in PRESETS and PRESETS[source].method == "paper" else self._objects
+        self.grounders[model] = Grounder.load(source, device=self._device, objects=objects)
 
     def _settle(self, model: str, loading: Future[None]) -> None:
         try:

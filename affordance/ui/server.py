@@ -62,6 +62,8 @@ def serving(
     page = build_page(endpoints)
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it text, which no browser runs
     scripts = Mount(SCRIPT_ROUTE, StaticFiles(directory=STATIC))
+    # By default Gradio sums up all requests so far after each, which makes a slider ever slower.
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "10000")
     page.queue(max_size=MAX_WAITING, default_concurrency_limit=MAX_RUNNING, api_open=False)
     stopped = threading.Event()
     try:

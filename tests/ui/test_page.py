@@ -1,6 +1,7 @@
 """The page, driven in headless Chromium."""
 
 import errno
+import json
 import re
 import shutil
 import threading
@@ -153,6 +154,15 @@ def test_a_photo_and_a_verb_give_the_librarys_answer(answered, photo, tiny):
     expect(answered.locator("#answer .legend")).to_be_visible()
     assert np.array_equal(result_of(answered)[0], tiny.ground(photo, "hold").heatmap)
     assert Image.open(download(answered, "Figure of all stages")).width > 1500
+
+
+def test_ground_repeats_the_query_of_the_pages_zip(answered, photo, tiny_folder, tmp_path):
+    boxed(answered)
+    like = shutil.copy(download(answered, "Heatmap, mask and settings"), tmp_path / "result.zip")
+    options = "--like", like, "--model", tiny_folder, "--out", tmp_path / "out"
+    assert main(["ground", str(photo), *map(str, options)]) == 0
+    again = json.loads((tmp_path / "out/photo_png/hold/summary.json").read_bytes())
+    assert again["regions"] == result_of(answered)[1]["regions"] and again["given_boxes"]
 
 
 def test_one_click_on_an_example_gives_a_result(page):
@@ -1033,4 +1043,5 @@ def test_all_text_has_contrast(visit, photo, scheme, monkeypatch):
         tab(page, name)
         settled(page)
         assert not faint_texts(page), name
+    expect(page.locator(".case").first).to_be_visible()
     page.close()

@@ -141,6 +141,16 @@ def test_launch_follows_the_environment(zero, order, monkeypatch):
     assert engines[0].names == ("heads/mine", "training-free", "affordanything", "affordanything+")
 
 
+def test_own_objects_reach_every_model_that_has_a_parts_table(monkeypatch):
+    monkeypatch.setattr(Grounder, "load", lambda source, device, objects: objects)
+    engine = Engine(["default", "heads/mine", "affordanything"], objects="lab")
+    engine.load("cpu", first_only=True)
+    assert engine.grounders == {"default": "lab"}
+    for name in engine.names:
+        engine.wait_for(name)
+    assert list(engine.grounders.values()) == ["lab", "lab", None]
+
+
 def test_progress_counts_what_is_downloaded(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     blobs = tmp_path / "models--a--b" / "blobs"

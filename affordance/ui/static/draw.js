@@ -9,6 +9,7 @@ const tab = secret();
 const notice = { problem: "", lost: "", sending: "", refusal: "", busy: "", news: "" };
 const working = new Set(); // the photos that a slow step is under way for
 let attempt = 0;
+let resending = null;
 let drawn = { staged: "" };
 
 export const request = () => ({ visit: { ...state.visit, tab, attempt } });
@@ -52,7 +53,8 @@ export function drawFrame() {
   }
   page.dataset.page = state.page;
   find("#workspace").inert = drawn.photo !== state.visit.photo;
-  find("#stages").classList.toggle("other", find("#stages section")?.dataset.tag !== drawn.staged || find("#workspace").inert);
+  const staged = drawn.photo === state.visit.photo && drawn.staged;
+  find("#stages").classList.toggle("other", find("#stages section")?.dataset.tag !== staged);
   page.hidden = false;
   placeLabels();
   document.dispatchEvent(new Event("drawn"));
@@ -96,8 +98,6 @@ export async function ask(job, data = {}) {
   await (resending ??= resend().finally(() => (resending = null)));
   return call(job, { ...request(), ...data });
 }
-
-let resending = null;
 
 async function resend() {
   const { source } = state;

@@ -86,7 +86,7 @@ const actions = {
     const own = off[tag]?.[object] ? without(off[tag], object) : { ...off[tag], [object]: { name, box: numbers(box) } };
     retry({ off: { ...off, [tag]: own } });
   },
-  async overrule(button) {
+  overrule(button) {
     const { reading } = button.dataset;
     state.panel = "corrections";
     change(focusOn(button));

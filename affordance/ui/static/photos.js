@@ -35,11 +35,20 @@ export async function receive(reply, sending, opened) {
   }
 }
 
-// It takes along whatever has been typed by the time it arrives.
-function send(file) {
+// A chosen file is only a reference to the disk, where it may be moved or changed.
+async function copyAndUpload(chosen) {
   const { limit, refusal } = find("#picker input").dataset;
-  const reply = file.size > Number(limit) ? Promise.reject(new Error(refusal)) : upload(file);
-  receive(reply, "Sending the photo…", ({ photo: { key, digest } }) => {
+  if (chosen.size > Number(limit)) throw new Error(refusal);
+  const bytes = await chosen.arrayBuffer().catch(() => {
+    throw new Error(`“${chosen.name}” cannot be read; choose a photo's file.`);
+  });
+  const file = new File([bytes], chosen.name);
+  return { file, ...(await upload(file)) };
+}
+
+// It takes along whatever has been typed by the time it arrives.
+function send(chosen) {
+  receive(copyAndUpload(chosen), "Sending the photo…", ({ file, photo: { key, digest } }) => {
     const text = find("#action").value, same = digest === state.source?.digest;
     state.page = "one-photo";
     show({ digest, file: keepFile(file) }, same ? { photo: key, text } : withPhoto(key, text));
