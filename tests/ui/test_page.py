@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import threading
+from contextlib import ExitStack
 from dataclasses import replace
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -886,7 +887,8 @@ def test_a_reload_or_a_dropped_connection_loses_nothing(answered, visit):
 
 
 def test_the_page_outlasts_its_server(visit, tiny, photo, tmp_path, monkeypatch):
-    with served(engine_of(default=tiny), tmp_path) as url:
+    with ExitStack() as server:
+        url = server.enter_context(served(engine_of(default=tiny), tmp_path))
         page = answer(visit(url), photo, "hold")
         check = with_work_in_it(page)
         page.reload()  # so that the photo is in the browser's store alone
@@ -894,9 +896,8 @@ def test_the_page_outlasts_its_server(visit, tiny, photo, tmp_path, monkeypatch)
         with held(monkeypatch, "ground") as started:
             ask(page, "pour")
             assert started.wait(30)
-            page.route("**/page_*", lambda route: route.abort())
+            server.close()
     expect(page.locator("#notice")).to_contain_text("this page keeps trying")
-    page.unroute("**/page_*")
     photo.unlink()
     with served(engine_of(default=tiny), tmp_path, port=urlsplit(url).port):
         expect(page.locator(".final h2")).to_have_text("pour")

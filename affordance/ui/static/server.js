@@ -3,6 +3,8 @@
 export class Unreachable extends Error {}
 
 const QUICK = ["draw", "stages", "gallery"];
+const NO_ANSWER = "The server is not answering.";
+const SILENCE_MS = 60_000; // Gradio sends a heartbeat every 15 s
 
 // On ZeroGPU the Hub's page vouches for the visitor, by the handshake that Gradio's client uses.
 function quotaHeaders() {
@@ -22,10 +24,30 @@ async function fetched(address, options) {
   } catch {}
   if (text === undefined || response.status >= 500) {
     const full = text?.includes("Queue is full");
-    throw new Unreachable(full ? "The server is busy." : "The server is not answering.");
+    throw new Unreachable(full ? "The server is busy." : NO_ANSWER);
   }
   if (!response.ok) throw new Error(text.match(/"detail":"(.+)"/)?.[1] ?? "The server refused that.");
   return text;
+}
+
+// A server that is stopping repeats its error without end, so the first one closes the stream.
+function outcome(address) {
+  const events = new EventSource(address);
+  let timer;
+  return new Promise((resolve, reject) => {
+    const lost = () => reject(new Unreachable(NO_ANSWER));
+    const alive = () => {
+      clearTimeout(timer);
+      timer = setTimeout(lost, SILENCE_MS);
+    };
+    events.addEventListener("complete", ({ data }) => resolve(JSON.parse(data)[0]));
+    events.addEventListener("heartbeat", alive);
+    events.addEventListener("error", lost);
+    alive();
+  }).finally(() => {
+    clearTimeout(timer);
+    events.close();
+  });
 }
 
 // The reply may hold `gone`, if the server no longer has the photo.
@@ -35,10 +57,7 @@ export async function call(job, data) {
   const headers = { "Content-Type": "application/json", ...(quick ? {} : await quotaHeaders()) };
   const body = JSON.stringify({ data: [job, data] });
   const queued = JSON.parse(await fetched(address, { method: "POST", headers, body }));
-  const events = await fetched(`${address}/${queued.event_id}`);
-  const done = events.match(/^event: complete\ndata: (.+)$/m);
-  if (!done) throw new Unreachable("The server has stopped.");
-  const [reply] = JSON.parse(done[1]);
+  const reply = await outcome(`${address}/${queued.event_id}`);
   if (reply.error) throw Object.assign(new Error(reply.error), reply);
   return reply;
 }
