@@ -30,7 +30,7 @@ THEME = gr.themes.Base(
 
 def build_page(endpoints: Endpoints) -> gr.Blocks:
     cards = [
-        (photo.digest, ImageOps.fit(photo.preview, (420, 280)), phrase)
+        (photo.digest, ImageOps.fit(photo.preview, (420, 300), centering=(0.5, 0.15)), phrase)
         for photo, phrase in endpoints.photos.examples
     ]
     frame = render(
