@@ -20,7 +20,8 @@ def draw(runs: RunIndex, key: str, earlier: str, filters: Filters) -> dict[str, 
     """The HTML, and the runs and filters that it shows: one that matches no pair is dropped."""
     runs.scan()  # `evaluate` may have saved another meanwhile
     key = key if key in runs.keys else next(iter(runs.keys), "")
-    others, options, cards, error = [], {}, "", ""
+    options: dict[str, list[str]] = {}
+    others, cards, error = [], "", ""
     try:
         run, others = runs[key], runs.comparable(key)
         earlier = earlier if earlier in others else ""

@@ -166,8 +166,8 @@ def test_a_report_that_cannot_be_made_says_why(here, capsys, words, message):
 def test_the_figure_shows_the_photo_the_label_and_each_runs_map(here, capsys):
     report(capsys, "--figure", "a.png", "--pair", "c.jpg", "Hold", "--names", r"$\bad$", "mine")
     panels = np.array_split(np.asarray(Image.open("a.png").convert("RGB"), int), 4, axis=1)
-    yellow = [(p[..., :2].min(2) > p[..., 2] + 30) & (p[..., 0] > 150) for p in panels[1:]]
-    label, theirs, mine = (np.nonzero(each)[1].mean() / each.shape[1] for each in yellow)
+    hottest = [np.abs(p - (227, 229, 157)).max(2) < 28 for p in panels[1:]]  # over any colour
+    label, theirs, mine = (np.median(np.nonzero(each)[1]) / each.shape[1] for each in hottest)
     assert theirs < 0.2 and [label, mine] == pytest.approx([85 / W] * 2, abs=0.05)
     together = SideBySide.of({"theirs": load_run("runs/theirs")})
     assert [pair[0].fused.iou for pair in together.spread(2)] == [1, 0]

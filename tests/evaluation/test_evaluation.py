@@ -341,7 +341,7 @@ def test_the_gallery_stands_alone_filters_and_keeps_text_as_text(run, tmp_path):
             page.get_by_role("button", name="mask misses the part").click()
             assert verbs.all_inner_texts() == shown
         page.get_by_label("Verb").select_option("hold")
-        assert verbs.all_inner_texts() == ["hold"] and page.inner_text("output") == "1"
+        assert verbs.all_inner_texts() == ["hold"] and page.inner_text("output") == "1 pair"
         assert [url for url in requests if not url.startswith("data:")] == [page.url]
 
 
