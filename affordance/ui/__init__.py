@@ -4,8 +4,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from affordance.language.objects_file import ObjectsFile
+
 __all__ = ["launch"]
 
+_ALSO_OFFERED = "training-free", "affordanything", "affordanything+"
 _GPU_SECONDS = 20  # a short claim gets a better place in ZeroGPU's queue
 
 
@@ -18,6 +21,7 @@ def launch(
     dataset: Path | None = None,
     runs: Sequence[Path] = (),
     cases: Path | None = None,
+    objects: ObjectsFile | None = None,
 ) -> None:
     """Serve the page until interrupted. The arguments are those of `affordance app`."""
     gpu = None
@@ -29,11 +33,13 @@ def launch(
     from affordance.ui.engine import Engine
     from affordance.ui.server import serving
 
-    names = models or (os.environ.get("AFFORDANCE_MODEL") or "default", "training-free")
-    engine = Engine(names, gpu)
+    names = models or (os.environ.get("AFFORDANCE_MODEL") or "default", *_ALSO_OFFERED)
+    engine = Engine(names, gpu, objects)
     if gpu:
         engine.load(device)  # ZeroGPU takes stock of the weights when the server starts
     with serving(engine, port, examples, dataset, runs, cases) as page:
         if not gpu:
-            engine.load(device)  # meanwhile the page is up, and shows the download's progress
+            # Meanwhile the page is up, and shows the download's progress. A model that the user
+            # named is loaded at once, so that a slip in its name shows in the terminal.
+            engine.load(device, first_only=not models)
         page.block_thread()
