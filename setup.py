@@ -6,8 +6,15 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_py import build_py
 
-# The shipped head, and what `affordance publish` uploads.
-BUNDLED = ("checkpoints/default/*", "assets/*-card.md", "app.py", "requirements.txt", "LICENSE")
+# The shipped heads, and what `affordance publish` uploads.
+BUNDLED = (
+    "checkpoints/default/*",
+    "checkpoints/affordanything+/*",
+    "assets/*-card.md",
+    "app.py",
+    "requirements.txt",
+    "LICENSE",
+)
 
 
 class BuildWithBundled(build_py):

@@ -45,11 +45,17 @@ def save_head(head: Head, folder: StrPath) -> None:
     """As `save_pretrained`, which would hide a full disk and let only the owner read."""
     with atomic_folder(folder) as draft:
         (draft / CONFIG).write_text(json.dumps(head.config, sort_keys=True, indent=2))
-        tensors = {name: tensor.contiguous() for name, tensor in head.state_dict().items()}
-        (draft / WEIGHTS).write_bytes(save(tensors))
+        (draft / WEIGHTS).write_bytes(_stored(head))
 
 
 def fingerprint(head: Head) -> str:
     """The SHA-256 of the weights."""
+    return hashlib.sha256(_stored(head)).hexdigest()
+
+
+def _stored(head: Head) -> bytes:
+    """In float16 if that changes no weight."""
     tensors = {name: tensor.contiguous() for name, tensor in head.state_dict().items()}
-    return hashlib.sha256(save(tensors)).hexdigest()
+    if all(tensor.half().float().equal(tensor) for tensor in tensors.values()):
+        tensors = {name: tensor.half() for name, tensor in tensors.items()}
+    return save(tensors)

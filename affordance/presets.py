@@ -9,7 +9,7 @@ from affordance.settings import PATCH_KINDS, Settings
 
 _PACKAGE = Path(__file__).parent
 _HEADS = (_PACKAGE if (_PACKAGE / "checkpoints").is_dir() else _PACKAGE.parent) / "checkpoints"
-SHIPPED_HEADS: dict[str, Path] = {name: _HEADS / name for name in ("default",)}
+SHIPPED_HEADS: dict[str, Path] = {name: _HEADS / name for name in ("default", "affordanything+")}
 """By a preset's name, the folder of the head that it loads with."""
 SHIPPED_HEAD = SHIPPED_HEADS["default"]
 
@@ -77,10 +77,31 @@ _SETTINGS = Settings(
 
 
 @dataclass(frozen=True)
+class PaperForm:
+    """How the paper's method is run. The defaults are its equations as written."""
+
+    prompt: str = "{}"
+    other_actions: tuple[str, ...] = ()
+    """Their mean embedding is taken from the phrase's, which leaves what is particular to it."""
+    logit_scale: float = 100
+    """With `other_actions`: from cosines to logits, in Eq. 8 and in the confidence."""
+    doubt: float = 1
+    """With `other_actions`: in logits, taken from the confidence."""
+    product: bool = False
+    """Whether a new head's Eq. 10 also reads the product of patch and text."""
+    dense_side: int = 448
+    """DINOv2's input."""
+    candidates: int = 8
+    """The most boxes that are outlined and ranked."""
+    ranking: tuple[float, ...] = (45, 2, 1)
+    """Without GroundingDINO, the weights of a box's cosine, log objectness and log area."""
+
+
+@dataclass(frozen=True)
 class Preset:
     name: str
     method: Literal["parts", "paper"]
-    """"parts" names a part, then grounds it; "paper" is Eq. 1 to 11 as written."""
+    """"parts" names a part, then grounds it; "paper" is Eq. 1 to 11."""
     encoder: Model
     """Embeds text, photos and patches in one space."""
     detector: Model
@@ -98,6 +119,7 @@ class Preset:
     """The least confidence that counts as found. A head brings its own."""
     settings: Settings = _SETTINGS
     constants: Constants = Constants()  # noqa: RUF009 (frozen)
+    form: PaperForm = PaperForm()
 
     @property
     def models(self) -> tuple[Model, ...]:
@@ -117,15 +139,26 @@ class Preset:
             for role in ROLES
             if data[role]
         }
-        numbers: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in data["constants"].items()
+        nested = {
+            "settings": Settings(**data["settings"]),
+            "constants": Constants(**_with_tuples(data["constants"])),
+            "form": PaperForm(**_with_tuples(data.get("form", {}))),
         }
-        nested = {"settings": Settings(**data["settings"]), "constants": Constants(**numbers)}
         return cls(**{**data, **models, **nested})
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    """JSON gives lists."""
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()}
 
 
 _DEFAULT = Preset("default", "parts", SIGLIP, DETR, close_up=DINO_SMALL)
 _LITERAL = replace(_SETTINGS, temperature=1.0, kinds=("object", "even", "border"))
+_AGD20K_NAT_ACTIONS = (
+    "carry, eat, hold, kick, pick up, take photo, throw, wash, peel, pour, sip, talk on, drag,"
+    " pack, ride, sit on, text on, stick, cut, hit, lie on, push, drink with, brush with, lift,"
+    " boxing, catch, open, jump, cut with, stir, swing"
+)
 _PLUS = Preset(
     "affordanything+",
     "paper",
@@ -133,7 +166,17 @@ _PLUS = Preset(
     DETR,
     dense=DINO,
     sentences=None,
-    settings=replace(_LITERAL, temperature=0.01, detection_threshold=0.5, max_objects=3),
+    found_threshold=0.35,
+    # 0.35 suits GroundingDINO's scores too, and `ranking` is scaled to it.
+    settings=replace(_LITERAL, temperature=0.01, detection_threshold=0.35, max_objects=3),
+    form=PaperForm(
+        prompt="the part of an object that is used to {}",
+        other_actions=tuple(_AGD20K_NAT_ACTIONS.split(", ")),
+        product=True,
+        dense_side=224,
+        candidates=4,
+        ranking=(300, 6, 1.5),
+    ),
 )
 
 PRESETS = {

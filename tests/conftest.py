@@ -48,6 +48,7 @@ def tiny_baselines(tiny_preset, monkeypatch):
     """For the models that `compare` and `bench` load whatever the preset."""
     preset = tiny_preset("paper-siglip")
     monkeypatch.setattr("affordance.experiments.baselines.DINO", preset.dense)
+    monkeypatch.setattr("affordance.experiments.baselines.CLIP", tiny_preset("paper").encoder)
     roles = {"DETR": "detector", "SAM": "segmenter", "DINO": "dense", "SIGLIP": "encoder"}
     for name, role in roles.items():
         monkeypatch.setattr(f"affordance.experiments.speed.{name}", getattr(preset, role))

@@ -1,5 +1,6 @@
 """Loading a head, and each reason to refuse one."""
 
+import hashlib
 import json
 import shutil
 from dataclasses import replace
@@ -8,9 +9,9 @@ import pytest
 import torch
 
 from affordance import Grounder, InputError, ModelError
-from affordance.checkpoint import load_head
+from affordance.checkpoint import fingerprint, load_head, save_head
 from affordance.methods.head import FORMAT_VERSION, Head
-from affordance.presets import PRESETS, SHIPPED_HEAD, Model
+from affordance.presets import PRESETS, SHIPPED_HEADS, Model
 
 
 def edit(folder, **changes):
@@ -40,9 +41,28 @@ def test_a_bad_checkpoint_is_refused_by_name(tiny_folder, tmp_path, spoil, messa
     assert "spoilt" in str(caught.value)
 
 
-def test_the_shipped_head_is_small_and_of_the_default_preset():
-    assert sum(file.stat().st_size for file in SHIPPED_HEAD.iterdir()) < 25_000_000
-    assert load_head(SHIPPED_HEAD).preset == PRESETS["default"]
+@pytest.mark.parametrize("name", SHIPPED_HEADS)
+def test_a_shipped_head_is_small_and_of_its_preset(name):
+    assert sum(file.stat().st_size for file in SHIPPED_HEADS[name].iterdir()) < 20_000_000
+    head, weights = load_head(SHIPPED_HEADS[name]), SHIPPED_HEADS[name] / "model.safetensors"
+    assert head.preset == PRESETS[name]
+    assert fingerprint(head) == hashlib.sha256(weights.read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize(("rounded", "bytes_a_weight"), [(False, 4), (True, 2)])
+def test_saving_changes_no_weight(tmp_path, rounded, bytes_a_weight):
+    head = Head.new(PRESETS["paper"], {"text_width": 8, "dense_width": 8, "width": 64}, seed=0)
+    save_head(head.half().float() if rounded else head, tmp_path)
+    torch.testing.assert_close(load_head(tmp_path).state_dict(), head.state_dict(), atol=0, rtol=0)
+    count = sum(weights.numel() for weights in head.parameters())
+    assert (tmp_path / "model.safetensors").stat().st_size // count == bytes_a_weight
+
+
+def test_a_paper_head_that_records_no_form_is_run_as_written(tmp_path):
+    head = Head.new(PRESETS["paper"], {"text_width": 8, "dense_width": 8, "width": 8}, seed=0)
+    del head.config["preset"]["form"], head.config["architecture"]["product"]
+    save_head(head, tmp_path)
+    assert load_head(tmp_path).preset == PRESETS["paper"]
 
 
 def test_a_head_loads_with_the_hub_mixin(tiny, tiny_folder):

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from skimage import data, io
 
+from affordance.presets import SHIPPED_HEADS
+
 pytestmark = pytest.mark.slow
 
 CHECKOUT = Path(__file__).parents[1]
@@ -38,9 +40,10 @@ def run(site, *words):
     assert done.returncode == 0, done.stderr
 
 
-def test_the_wheel_holds_the_package_and_the_shipped_head(installed):
-    head = {"checkpoints/default/config.json", "checkpoints/default/model.safetensors"}
-    assert names(installed / "affordance") >= names(CHECKOUT / "affordance") | head
+def test_the_wheel_holds_the_package_and_the_shipped_heads(installed):
+    files = "config.json", "model.safetensors"
+    heads = {f"checkpoints/{name}/{file}" for name in SHIPPED_HEADS for file in files}
+    assert names(installed / "affordance") >= names(CHECKOUT / "affordance") | heads
     assert {path.name.partition("-")[0] for path in installed.iterdir()} == {"affordance"}
 
 

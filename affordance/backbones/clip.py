@@ -14,7 +14,7 @@ from affordance.errors import InputError
 
 class Clip:
     def __init__(self, folder: Path, runtime: Runtime) -> None:
-        import open_clip  # seconds to import, and only this preset needs it
+        import open_clip  # seconds to import, and only the paper's presets need it
 
         self.runtime = runtime
         # The folder's config selects QuickGELU, which OpenAI's weights need, and the transform.
@@ -28,8 +28,14 @@ class Clip:
         room = self._tokenizer.context_length - 2  # open_clip would cut longer text silently
         if any(len(self._tokenizer.encode(text)) > room for text in texts):
             raise InputError(f"The phrase is over the {room} tokens that can be read: shorten it.")
-        ids = self._tokenizer(list(texts)).to(self.runtime.device)
-        return normalize(self.model.encode_text(ids).float(), dim=-1).cpu()
+        model, ids = self.model, self._tokenizer(list(texts)).to(self.runtime.device)
+        # As `encode_text`, without the padding, which the causal mask hides from the end token.
+        ends = ids.argmax(1)
+        used = slice(int(ends.max()) + 1)
+        states = model.token_embedding(ids[:, used]) + model.positional_embedding[used]
+        states = model.ln_final(model.transformer(states, attn_mask=model.attn_mask[used, used]))
+        pooled = states[range(len(ids)), ends] @ model.text_projection
+        return normalize(pooled.float(), dim=-1).cpu()
 
     def images(self, images: Sequence[Image.Image]) -> tuple[Tensor, Tensor]:
         """Unit embeddings of each image, float32 (n, d), and of its tokens, (n, d, g, g).

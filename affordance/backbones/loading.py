@@ -5,6 +5,9 @@ from functools import cache
 from threading import Lock
 from typing import Any
 
+from PIL import Image
+from torch import Tensor
+
 from affordance.backbones.clip import Clip
 from affordance.backbones.detr import Detr
 from affordance.backbones.dino import Dino
@@ -38,6 +41,21 @@ def load(model: Model, runtime: Runtime) -> Any:
 
 
 @dataclass(frozen=True)
+class Dense:
+    """DINOv2 at the input size that a head's decoder was trained on."""
+
+    dino: Dino
+    side: int
+
+    @property
+    def width(self) -> int:
+        return self.dino.width
+
+    def features(self, image: Image.Image) -> Tensor:
+        return self.dino.features(image, self.side)
+
+
+@dataclass(frozen=True)
 class OwnModels:
     """The user's, each in place of the preset's."""
 
@@ -62,7 +80,7 @@ class Backbones:
     """Runs once a phrase, in place of the other two."""
     encoder: Encoder
     segmenter: Sam
-    dense: Dino | None
+    dense: Dense | None
     close_up: Dino | None
 
     @property
@@ -98,6 +116,6 @@ class Backbones:
                 loaded(preset.detector, ours and by_phrase),
                 own.encoder or loaded(preset.encoder),
                 loaded(preset.segmenter),
-                loaded(preset.dense),
+                Dense(loaded(preset.dense), preset.form.dense_side) if preset.dense else None,
                 loaded(preset.close_up),
             )

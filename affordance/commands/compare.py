@@ -13,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_dataset_arguments(parser, subset=True)
     add_model_arguments(parser)
     parser.add_argument(
-        "--paper-head", metavar="HEAD", help="add AffordAnything and, with this head, its + form"
+        "--paper-head",
+        metavar="HEAD",
+        help="add the paper's method: affordanything+, or a head like it",
     )
     parser.add_argument(
         "--hide-verbs",
@@ -36,21 +38,29 @@ def run(args: argparse.Namespace) -> int:
     from affordance.experiments.comparison import MethodComparison
     from affordance.grounder import Grounder
 
-    def trained(source: str, method: str, option: str) -> Grounder:
-        grounder = Grounder.load(source, device=args.device)
-        if not grounder.head or grounder.preset.method != method:
-            preset = "paper-siglip" if method == "paper" else "default"
-            raise InputError(f"{option} needs a head from `affordance train --preset {preset}`.")
-        return grounder.caching()
+    def loaded(source: str) -> Grounder:
+        return Grounder.load(source, device=args.device).caching()
 
-    ours = trained(args.model, "parts", "--model")
-    paper = trained(args.paper_head, "paper", "--paper-head") if args.paper_head else None
-    changed = variants(ours)
-    if args.hide_verbs:
-        verbs = {pair.affordance for pair in pairs}
-        changed["these verbs out of the table"] = without_verbs(ours, verbs)
+    model = loaded(args.model)
+    if model.preset.method == "paper":
+        if args.paper_head or args.hide_verbs:
+            raise InputError(
+                f"“{args.model}” is the paper's method: leave out --paper-head and --hide-verbs."
+            )
+        comparison = MethodComparison(None, paper=model)
+    else:
+        if not model.head:
+            raise InputError("--model needs a head, such as “default”, or a preset of the paper's.")
+        paper = loaded(args.paper_head) if args.paper_head else None
+        if paper and not (paper.head and paper.preset.method == "paper"):
+            raise InputError("--paper-head needs a head of the paper's, such as “affordanything+”.")
+        changed = variants(model)
+        if args.hide_verbs:
+            verbs = {pair.affordance for pair in pairs}
+            changed["these verbs out of the table"] = without_verbs(model, verbs)
+        comparison = MethodComparison(model, changed, paper)
     with memory_guard():
-        text, scored = MethodComparison(ours, changed, paper).report(pairs)
+        text, scored = comparison.report(pairs)
     print(dataset.describe(), text, sep="\n\n")
     if args.table:
         update_table(args.table, dataset, args.subset, scored)

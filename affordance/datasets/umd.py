@@ -70,6 +70,6 @@ def _read(mask: Path) -> tuple[NDArray[Any], bool]:
         classes = data["gt_label"]
     except Exception:  # SciPy's errors for a damaged file are of many types
         raise InputError(f"“{mask.name}” is missing or damaged; download it again.") from None
-    if mask.name.startswith("ladle"):  # as in OOAL, whose protocol the paper follows
+    if mask.name.startswith("ladle"):  # UMD says "contain", but the paper's 760 pairs lack ladles
         classes[classes == CLASSES.index("contain")] = CLASSES.index("scoop")
     return classes, "automatic" not in str(data.get("gt_type"))

@@ -1,4 +1,4 @@
-"""Our method with one thing taken out at a time, and the paper's with its own ablations."""
+"""Our method with one thing taken out at a time."""
 
 import copy
 from collections.abc import Callable, Collection, Iterator
@@ -16,7 +16,7 @@ from affordance.language.tagger import words_of
 from affordance.language.vocabulary import Vocabulary
 from affordance.methods.parts.method import PartsMethod
 from affordance.result import Result
-from affordance.settings import PATCH_KINDS
+from affordance.settings import PATCH_KINDS, Settings
 
 Rows = Iterator[tuple[str, Map]]
 
@@ -91,26 +91,17 @@ def without_verbs(
     return variant
 
 
-def setting_rows(scene: Scene, phrase: str) -> Rows:
-    """Each branch alone; then the local branch, with one more kind of patch in each row."""
-    settings = scene.grounder.settings
-    result = scene.ground(phrase)
-    yield "global branch alone", result.coarse_global
-    yield "local branch alone", result.coarse_local
+def fewer_patches(settings: Settings) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Names and `kinds`, with one more kind of patch in each, short of the settings' own."""
     for count, name in enumerate(("mask only", "mask and even", "mask, even and border"), 1):
         if (kinds := PATCH_KINDS[:count]) != settings.kinds:
-            fewer = scene.ground(phrase, settings=replace(settings, kinds=kinds))
-            yield f"local, {name}", fewer.coarse_local
-    if settings.temperature != 1:
-        literal = scene.ground(phrase, settings=replace(settings, temperature=1))
-        yield "local, no temperature", literal.coarse_local
+            yield name, kinds
 
 
-def learnt_part_rows(trained: Result, untrained: Result) -> Rows:
-    """AffordAnything+ with one learnt part swapped for AffordAnything's (the paper's Table 5)."""
-    for name, alpha, global_, local in (
-        ("without the global decoder", trained.alpha, untrained, trained),
-        ("without the branch weight predictor", 0.5, trained, trained),
-        ("without the local weight predictor", trained.alpha, trained, untrained),
-    ):
-        yield name, alpha * global_.coarse_global + (1 - alpha) * local.coarse_local
+def setting_rows(scene: Scene, result: Result) -> Rows:
+    """Each branch alone; then the local branch with changed settings."""
+    yield "global branch alone", result.coarse_global
+    yield "local branch alone", result.coarse_local
+    changes = {name: Settings(kinds=kinds) for name, kinds in fewer_patches(result.settings)}
+    for name, change in (changes | {"no temperature": Settings(temperature=1)}).items():
+        yield f"local, {name}", scene.ground(result.phrase, settings=change).coarse_local

@@ -1,40 +1,46 @@
 """Dense text-image similarity, plain and with four published changes to the last attention.
 
-All were made for CLIP. Here each runs on SigLIP 2, on the whole photo at 224 px.
+Each runs on CLIP ViT-B/32, as the paper has them, on the whole photo stretched to a square.
 """
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import interpolate, linear, normalize
 
-from affordance.backbones.loading import Backbones, load
+from affordance.backbones.loading import load
+from affordance.backbones.runtime import Runtime
+from affordance.feature_cache import CachedBackbone
+from affordance.methods.paper.text import ActionText
 from affordance.objects.resampling import resize
-from affordance.presets import DINO
+from affordance.presets import CLIP, DINO, PRESETS
+
+SIDE = 448
+"""Twice CLIP's own, as GEM and ClearCLIP have it."""
+_FORM = PRESETS["affordanything+"].form
 
 Baseline = Callable[[Sequence[Any], list[Tensor], Tensor], Tensor]
 """From the encoder's layers and the states (n, d) before and after each, to final states.
 
-The last argument is DINOv2's (c, k, k).
+The class token comes first. The last argument is DINOv2's (c, k, k).
 """
 
 
 def _heads(layer: Any, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Queries, keys and values, each (heads, n, d / heads)."""
-    attention, normed = layer.self_attn, layer.layer_norm1(state)
-    q, k, v = (
-        project(normed).unflatten(1, (attention.num_heads, -1)).transpose(0, 1)
-        for project in (attention.q_proj, attention.k_proj, attention.v_proj)
-    )
+    attention = layer.attn
+    rows = linear(layer.ln_1(state), attention.in_proj_weight, attention.in_proj_bias)
+    q, k, v = rows.unflatten(1, (3, attention.num_heads, -1)).permute(1, 2, 0, 3)
     return q, k, v
 
 
 def _merge(layer: Any, heads: Tensor) -> Tensor:
-    return layer.self_attn.out_proj(heads.transpose(0, 1).flatten(1))
+    return layer.attn.out_proj(heads.transpose(0, 1).flatten(1))
 
 
 def _self_self(rows: Tensor, scale: Tensor | float | None = None) -> Tensor:
@@ -50,7 +56,7 @@ def sclip(layers: Sequence[Any], states: list[Tensor], dense: Tensor) -> Tensor:
     last = layers[-1]
     q, k, v = _heads(last, states[-2])
     state = states[-2] + _merge(last, (_self_self(q) + _self_self(k)) @ v)
-    return state + last.mlp(last.layer_norm2(state))
+    return state + last.mlp(last.ln_2(state))
 
 
 def clearclip(layers: Sequence[Any], states: list[Tensor], dense: Tensor) -> Tensor:
@@ -65,10 +71,12 @@ def proxyclip(layers: Sequence[Any], states: list[Tensor], dense: Tensor) -> Ten
     similar = proxy.T @ proxy
     logits = 3 * (similar - 1.2 * similar.mean())
     logits = logits.masked_fill((logits < 0).fill_diagonal_(False), -math.inf)
-    v = _heads(layers[-1], states[-2])[2]
+    _, _, with_class = _heads(layers[-1], states[-2])
+    v = with_class[:, 1:]
     grid = v.mT.unflatten(2, (math.isqrt(v.shape[1]), -1))
     values = resize(grid, dense.shape[-1]).flatten(2).mT
-    return _merge(layers[-1], (logits.softmax(1).to(values) @ values).to(v))
+    mixed = (logits.softmax(1).to(values) @ values).to(v)
+    return _merge(layers[-1], torch.cat([with_class[:, :1], mixed], 1))
 
 
 def gem(layers: Sequence[Any], states: list[Tensor], dense: Tensor) -> Tensor:
@@ -77,7 +85,7 @@ def gem(layers: Sequence[Any], states: list[Tensor], dense: Tensor) -> Tensor:
     total = pairs[0][1]
     for layer, state in pairs:
         q, k, v = _heads(layer, state)
-        scale = layer.layer_norm1(state).norm(dim=-1).mean() * q.shape[-1] ** -0.5
+        scale = layer.ln_1(state).norm(dim=-1).mean() * q.shape[-1] ** -0.5
         units = normalize(torch.stack([q, k, v]), dim=-1)
         units = normalize(_self_self(units, scale) @ units, dim=-1)
         total = total + _merge(layer, (_self_self(units, scale) @ v).mean(0))
@@ -93,16 +101,33 @@ BASELINES: dict[str, Baseline] = {
 }
 
 
-def baseline_maps(backbones: Backbones, photo: Image.Image, phrase: str) -> dict[str, Tensor]:
-    """Each baseline's cosines with the phrase, float32 (g, g)."""
-    encoder: Any = backbones.encoder
-    dense = load(DINO, backbones.runtime).features(photo)
-    vision, text = encoder.model.vision_model, encoder.texts([phrase])[0]
-    states = [vision.embeddings(encoder.pixels([photo]))[0]]
-    for layer in vision.encoder.layers:
-        states.append(layer(states[-1][None], None)[0])
-    maps = {}
-    for name, baseline in BASELINES.items():
-        final = vision.post_layernorm(baseline(vision.encoder.layers, states, dense))
-        maps[name] = torch.einsum("dhw,d->hw", encoder.token_embeddings(final[None])[0], text)
-    return maps
+class DenseBaselines:
+    def __init__(self, runtime: Runtime) -> None:
+        self._clip, self._dino = load(CLIP, runtime), CachedBackbone(load(DINO, runtime), DINO)
+        self.text = cache(ActionText(self._clip, _FORM))
+        """AffordAnything's text feature, which serves them better than the bare verb."""
+
+    def states(self, photo: Image.Image) -> list[Tensor]:
+        """(1 + g², d) before each layer and after the last, with the positions resampled."""
+        visual = self._clip.model.visual
+        colour = visual.preprocess_cfg["mean"], visual.preprocess_cfg["std"]
+        square = photo.resize((SIDE, SIDE), Image.Resampling.BICUBIC)
+        cells = visual.conv1(self._clip.runtime.pixels([square], SIDE, colour))
+        own = visual.positional_embedding[1:].T.unflatten(1, visual.grid_size)[None].float()
+        cells += interpolate(own, cells.shape[2:], mode="bicubic", antialias=True).to(cells)
+        first = visual.class_embedding + visual.positional_embedding[:1]
+        states = [visual.ln_pre(torch.cat([first, cells[0].flatten(1).T]))]
+        for layer in visual.transformer.resblocks:
+            states.append(layer(states[-1][None])[0])
+        return states
+
+    def tokens(self, photo: Image.Image) -> dict[str, Tensor]:
+        """Each baseline's float32 (g, g, d), unit along d."""
+        visual, states = self._clip.model.visual, self.states(photo)
+        dense = self._dino.features(photo, _FORM.dense_side)
+        tokens = {}
+        for name, baseline in BASELINES.items():
+            final = baseline(visual.transformer.resblocks, states, dense)[1:]
+            units = normalize((visual.ln_post(final) @ visual.proj).float(), dim=1)
+            tokens[name] = units.unflatten(0, (math.isqrt(len(units)), -1)).cpu()
+        return tokens

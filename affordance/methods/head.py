@@ -30,10 +30,11 @@ class Head(nn.Module, PyTorchModelHubMixin, library_name="affordance"):
     def new(cls, preset: Preset, widths: dict[str, int], seed: int) -> "Head":
         """An untrained head for a preset whose backbones have these `widths`."""
         wanted = signature(FUSIONS[preset.method]).parameters
+        given = widths | {"product": preset.form.product}
         config = {
             "format_version": FORMAT_VERSION,
             "preset": preset.to_dict(),
-            "architecture": {name: widths.get(name, p.default) for name, p in wanted.items()},
+            "architecture": {name: given.get(name, p.default) for name, p in wanted.items()},
             "found_threshold": preset.found_threshold,
             "training": {},
             "training_photos": [],

@@ -63,6 +63,7 @@ def train_head(
                 head.fusion, head.preset.settings.temperature, recipe.best_by
             )
             epoch = fit(head.fusion, objective, taught, judged, recipe)
+            head.half().float()  # rounded, so that it is saved at half the size
         elif start.head:
             epoch = teach(head, taught, judged, recipe)
         else:

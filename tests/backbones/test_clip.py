@@ -35,3 +35,11 @@ def test_each_token_lies_over_its_part_of_the_whole_photo(clip, size, cell):
     marked.paste("red", (column * w, row * h, (column + 1) * w, (row + 1) * h))
     before, after = clip.images([plain, marked])[1]
     assert divmod(int((after - before).norm(dim=0).argmax()), 7) == cell
+
+
+def test_texts_are_those_of_open_clip_without_its_padding(clip, folder):
+    texts = ["cut", "the part of an object that is used to pick up", "q " * 75]
+    ids = open_clip.get_tokenizer(f"local-dir:{folder}")(texts)
+    expected = clip.model.encode_text(ids, normalize=True)
+    torch.testing.assert_close(clip.texts(texts), expected)
+    torch.testing.assert_close(clip.texts(texts[:2]), expected[:2])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,10 +18,11 @@ from affordance.methods import fusion
 from affordance.methods.grids import grid_patches
 from affordance.methods.paper.head import DecoderLayer, PaperFusion
 from affordance.methods.paper.method import patch_crop, similarity_map
+from affordance.methods.paper.text import ActionText
 from affordance.methods.parts.captions import divide
 from affordance.objects.close_ups import is_background
 from affordance.objects.resampling import crop, paste
-from affordance.presets import PRESETS
+from affordance.presets import PRESETS, PaperForm
 from affordance.result import DetectedObject, Patch
 
 PAPER = replace(PRESETS["paper-siglip"].settings, detection_threshold=0)
@@ -74,8 +76,40 @@ def test_equation_3_masks_the_crop():
 
 def test_equation_8():
     tokens = torch.tensor([[[1.0, 0]], [[0, 1]], [[0, 0]], [[0, 0]]])
-    values = similarity_map(tokens, torch.tensor([0.6, -0.8, 0, 0]))
+    text = torch.tensor([0.6, -0.8, 0, 0])
+    values = similarity_map(tokens, text, PaperForm())
     assert values[0].tolist() == pytest.approx([0.574443, 0.401312], abs=1e-6)
+    values = similarity_map(tokens, text, PaperForm(other_actions=("eat",), logit_scale=5))
+    assert values[0].tolist() == pytest.approx([0.952574, 0.017986], abs=1e-6)
+
+
+def test_the_text_loses_what_other_actions_share():
+    known = {"cut {0}": [1.0, 0], "to cut {0}": [0.6, 0.8], "to eat": [0, 1.0], "to sip": [1.0, 0]}
+    encoder = SimpleNamespace(texts=lambda texts: torch.tensor([known[text] for text in texts]))
+    assert ActionText(encoder, PaperForm())("cut {0}").tolist() == [1, 0]
+    centred = ActionText(encoder, PaperForm("to {}", ("eat", "sip")))
+    assert centred("cut {0}").tolist() == pytest.approx([0.1, 0.3])
+
+
+@torch.no_grad()
+@pytest.mark.parametrize(("product", "gaps"), [(False, [1, 1]), (True, [1 + 2**0.5, 1 - 2**0.5])])
+def test_only_the_product_lets_the_learnt_bias_follow_the_verb(product, gaps):
+    head, patches = PaperFusion(2, 1, width=8, product=product), torch.eye(2)
+    texts = torch.tensor([[0.25, 0], [0, 0.25]])
+    torch.testing.assert_close(head.patch_scores(patches, texts[0]), texts[0])
+    head.local.weight[:] = torch.tensor([1, 0, 3, -5])
+    if product:
+        head.product.weight[:] = 1
+    biases = [head.patch_scores(patches, text) - text for text in texts]
+    assert [float(first - second) for first, second in biases] == pytest.approx(gaps, abs=1e-6)
+
+
+@torch.no_grad()
+def test_a_batch_is_decoded_as_its_samples_are():
+    torch.manual_seed(0)
+    head, dense, text = PaperFusion(4, 6, width=16), torch.randn(3, 6, 2, 5), torch.randn(3, 4)
+    each = torch.stack([*map(head.global_logits, dense, text)])
+    torch.testing.assert_close(head.global_logits(dense, text), each)
 
 
 @torch.no_grad()

@@ -97,7 +97,7 @@ def test_a_head_with_a_decoder_keeps_it_and_gains_the_shipped_finder(
     assert len(new.queries) >= len(LABELS)
 
 
-@pytest.mark.parametrize("preset", ["default", "paper", "paper-siglip"])
+@pytest.mark.parametrize("preset", ["default", "paper", "affordanything+"])
 def test_evaluate_scores_val_as_train_did(train, dataset, tmp_path, preset):
     assert train(tmp_path / "head", "--preset", preset, "--epochs", "1") == 0
     words = ["--side", "val", "--model", str(tmp_path / "head"), "--out", str(tmp_path / "run")]
@@ -123,6 +123,15 @@ def test_compare_prints_every_row(train, dataset, tiny_folder, tmp_path, capsys,
     for row in "centre blob", "GEM", "AffordAnything+", "**ours**", "out of the table":
         assert row in printed
     assert "nan" not in printed
+
+
+def test_compare_takes_the_papers_method_alone(train, dataset, capsys, tiny_baselines):
+    words = ["compare", str(dataset), "--side", "val", "--model", "affordanything"]
+    assert main(words) == 0
+    printed = capsys.readouterr().out
+    assert "| IoU gained over | AffordAnything |" in printed and "Eq. 7 as written" in printed
+    assert "ours" not in printed and "AffordAnything+" not in printed
+    assert main([*words, "--hide-verbs"]) == 1 and "leave out" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])

@@ -1,9 +1,10 @@
-"""The trainable fusion module of AffordAnything+, as the paper states it (Eq. 9 to 11)."""
+"""The trainable fusion module of AffordAnything+ (Eq. 9 to 11)."""
 
 import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 
 class DecoderLayer(nn.Module):
@@ -23,20 +24,30 @@ class DecoderLayer(nn.Module):
         )
 
     def forward(self, text: Tensor, tokens: Tensor, projection: Tensor) -> Tensor:
-        """`text` is (w,); the image feature is `tokens` (n, c) times `projection` (w, c)."""
-        queries = self.q(self.before_attention(text)).view(self.heads, 1, -1)
-        keys, values = (m.weight.view(self.heads, -1, len(text)) for m in (self.k, self.v))
-        probes = (queries @ keys)[:, 0] @ projection / math.sqrt(queries.shape[-1])
-        pooled = (probes @ tokens.T).softmax(1) @ tokens @ projection.T
-        text = text + self.out((values @ pooled[..., None]).flatten())
+        """`text` is (..., w); the image feature is `tokens` (..., n, c) by `projection` (w, c)."""
+        queries = self.q(self.before_attention(text)).unflatten(-1, (self.heads, -1))
+        keys, values = (m.weight.unflatten(0, (self.heads, -1)) for m in (self.k, self.v))
+        probes = torch.einsum("...he,hew->...hw", queries, keys) @ projection
+        attention = (probes @ tokens.mT / math.sqrt(queries.shape[-1])).softmax(-1)
+        pooled = torch.einsum("...hw,hew->...he", attention @ tokens @ projection.T, values)
+        text = text + self.out(pooled.flatten(-2))
         return text + self.mlp(self.before_mlp(text))
 
 
 class PaperFusion(nn.Module):
-    """`text` is (d,) and `patches` (k, d), unit, by the encoder; `dense` is DINOv2's (c, g, g)."""
+    """`text` is (d,) and `patches` (k, d), by the encoder; `dense` is DINOv2's (c, g, g).
+
+    `dense` and `text` may have a batch's dimension in front.
+    """
 
     def __init__(
-        self, text_width: int, dense_width: int, width: int = 512, layers: int = 2, heads: int = 8
+        self,
+        text_width: int,
+        dense_width: int,
+        width: int = 512,
+        layers: int = 2,
+        heads: int = 8,
+        product: bool = False,
     ) -> None:
         super().__init__()
         self.image_in = nn.Linear(dense_width, width, bias=False)
@@ -44,21 +55,30 @@ class PaperFusion(nn.Module):
         self.layers = nn.ModuleList(DecoderLayer(width, heads) for _ in range(layers))
         self.branch = nn.Linear(dense_width + text_width, 1)
         self.local = nn.Linear(2 * text_width, 1)
-        for parameter in (*self.branch.parameters(), *self.local.parameters()):
+        self.product = nn.Linear(text_width, 1, bias=False) if product else None
+        for parameter in nn.ModuleList(
+            filter(None, (self.branch, self.local, self.product))
+        ).parameters():
             nn.init.zeros_(parameter)  # alpha starts at 0.5, and the weights at those of Eq. 7
 
     def alpha(self, dense: Tensor, text: Tensor) -> Tensor:
         """(): Eq. 9."""
-        return self.branch(torch.cat([dense.float().mean((1, 2)), text])).sigmoid()[0]
+        return self.branch(torch.cat([dense.float().mean((-2, -1)), text], -1)).sigmoid()[..., 0]
 
     def patch_scores(self, patches: Tensor, text: Tensor) -> Tensor:
-        """(k,): the cosine plus the bias of Eq. 10, which Eq. 11 takes the softmax of."""
-        return patches @ text + self.local(torch.cat([patches, text.expand_as(patches)], 1))[:, 0]
+        """(k,): the cosine plus the bias of Eq. 10, which Eq. 11 takes the softmax of.
+
+        The text adds the same to every patch's bias, so only the product lets that follow the verb.
+        """
+        bias = self.local(torch.cat([patches, text.expand_as(patches)], 1))
+        if self.product:
+            bias = bias + self.product(patches * normalize(text, dim=0) * math.sqrt(len(text)))
+        return patches @ text + bias[:, 0]
 
     def global_logits(self, dense: Tensor, text: Tensor) -> Tensor:
-        """(g, g): Eq. 8 before the sigmoid, with the text refined by cross-attention."""
-        tokens, query = dense.float().flatten(1).T, self.text_in(text)
+        """(..., g, g): Eq. 8 before the sigmoid, with the text refined by cross-attention."""
+        tokens, query = dense.float().flatten(-2).mT, self.text_in(text)
         for layer in self.layers:
             query = layer(query, tokens, self.image_in.weight)
-        logits = tokens @ (query @ self.image_in.weight) / math.sqrt(len(query))
-        return logits.view(dense.shape[1:])
+        logits = tokens @ (query @ self.image_in.weight)[..., None] / math.sqrt(query.shape[-1])
+        return logits[..., 0].unflatten(-1, dense.shape[-2:])
