@@ -9,13 +9,14 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from affordance import Grounder
+from affordance import Grounder, Scene
 from affordance.checkpoint import load_head, save_head
 from affordance.datasets import Pair, load_dataset
 from affordance.evaluation.method_table import markdown_table
@@ -24,8 +25,8 @@ from affordance.evaluation.scoring import SAME_PART
 from affordance.experiments.comparison import gains_table, scenes_of
 from affordance.experiments.paper_rows import PaperQuery, heatmap
 from affordance.geometry import Frame, Map
-from affordance.methods.base import Prediction
 from affordance.methods.head import Head
+from affordance.methods.paper.head import PaperFusion
 from affordance.methods.paper.method import similarity_map
 from affordance.objects import resampling
 from affordance.presets import PRESETS, SHIPPED_HEADS
@@ -46,9 +47,11 @@ VARIANTS = {
     "without the product": (*_DECODER, "branch", "local"),
 }
 """The modules that are trained. The others stay at zero: alpha is 0.5, and the weights Eq. 7's."""
-SEEDS = dict.fromkeys(VARIANTS, (0,)) | dict.fromkeys((WHOLE, LAST), (0, 1, 2))
+SEEDS = dict.fromkeys((*VARIANTS, LAST), (0,)) | {WHOLE: (0, 1, 2)}
 RUNS = [(name, seed) for name, seeds in SEEDS.items() for seed in seeds]
 _LOGGED = (1, 2, 3, 5, 10, 20, 50)
+_FEWER_EPOCHS = 10
+"""For all but the shipped run, whose KLD on val is least in the first few and then rises."""
 
 
 def one_shot(pairs: Sequence[Pair]) -> list[Pair]:
@@ -108,61 +111,69 @@ def train(data: Path, folder: Path) -> None:
         return made
 
     taught, judged = map(samples, training_pairs(data))
-    logs = []
     for name, seed in (run for run in RUNS if run[0] in VARIANTS):
         head = Head.new(PRESET, grounder.backbones.widths, seed).requires_grad_(False)
-        kind = {WHOLE: Logged, NO_DECODER: WithoutDecoder}.get(name, PaperObjective)
+        shipped = (name, seed) == (WHOLE, RECIPE.seed)
+        kind = Logged if shipped else WithoutDecoder if name == NO_DECODER else PaperObjective
         objective = kind(head.fusion, PRESET.settings.temperature, RECIPE.best_by)
         trained = nn.ModuleList(getattr(head.fusion, module) for module in VARIANTS[name])
-        epoch = fit(trained, objective, taught, judged, replace(RECIPE, seed=seed))
-        print(f"{name}, seed {seed}: epoch {epoch}", flush=True)
+        recipe = RECIPE if shipped else replace(RECIPE, seed=seed, epochs=_FEWER_EPOCHS)
+        epoch = fit(trained, objective, taught, judged, recipe)
+        print(f"{name}, seed {seed}: epoch {epoch}")
         save_head(head.half().float(), folder / f"{name}-{seed}")
         if isinstance(objective, Logged):
-            logs.append(objective.log)
             head.fusion.load_state_dict(objective.last)
             save_head(head.half().float(), folder / f"{LAST}-{seed}")
-    print(
-        "| epoch | alpha | KLD | IoU | global branch | local branch |", "|---" * 6 + "|", sep="\n"
-    )
-    for epoch in _LOGGED:
-        alpha, kld, *ious = np.mean([log[epoch] for log in logs], axis=0)
-        print(f"| {epoch} | {alpha:.2f} | {kld:.2f} |", *(f"{iou:.1f} |" for iou in ious))
+            print("| epoch | alpha | KLD | IoU | global branch | local branch |")
+            for epoch, (alpha, kld, *ious) in objective.log.items():
+                print(f"| {epoch} | {alpha:.2f} | {kld:.2f} |", *(f"{iou:.1f} |" for iou in ious))
+
+
+class Trial(NamedTuple):
+    """One pair, by each method's name."""
+
+    verb: str
+    scores: dict[str, list[Scores]]
+    """One for each seed."""
+    alphas: dict[str, float]
+
+
+def trial(scene: Scene, pair: Pair, fusions: dict[tuple[str, int], PaperFusion]) -> Trial:
+    query, label, alphas = PaperQuery(scene, pair.affordance), resize(pair.label()), {}
+    free = query.predict(None)
+    maps: dict[str, list[Map]] = defaultdict(list, {FREE: [heatmap(free)]})
+    for (name, _), fusion in fusions.items():
+        made = query.predict(fusion)
+        if name == NO_DECODER:
+            made = made._replace(global_map=free.global_map)
+        maps[name].append(heatmap(made))
+        alphas.setdefault(name, made.alpha)
+        if name == LAST:
+            maps["· its global branch"].append(made.global_map)
+            maps["· its local branch"].append(made.local_map)
+    scores = {name: [score(heat, label) for heat in each] for name, each in maps.items()}
+    return Trial(pair.affordance, scores, alphas)
+
+
+def print_trials(trials: Sequence[Trial]) -> None:
+    averaged = {name: [mean(one.scores[name]) for one in trials] for name in trials[0].scores}
+    print(markdown_table(averaged), gains_table(averaged, (WHOLE, FREE)), "", sep="\n\n")
+    for name, each in averaged.items():
+        seeds = zip(*(one.scores[name] for one in trials), strict=True)
+        by_seed = ", ".join(f"{100 * mean(seed).iou:.1f}" for seed in seeds)
+        print(f"{name}: IoU by seed {by_seed}; {_by([one.verb for one in trials], each)}")
+    for name in trials[0].alphas:
+        print(f"{name}: alpha {fmean(one.alphas[name] for one in trials):.2f}")
 
 
 def test(data: Path, folder: Path) -> None:
     grounder = Grounder(PRESET, cached=True)
     fusions = {(name, seed): load_head(folder / f"{name}-{seed}").fusion for name, seed in RUNS}
-    for dataset in (
-        load_dataset(data / "instructpart", split_column="nat_split"),
-        load_dataset(data / "umd"),
-    ):
-        pairs, scores, alphas = dataset.pairs("test"), defaultdict(list), defaultdict(list)
-        verbs = []
-        for scene, group in scenes_of(grounder, pairs):
-            for pair in group:
-                query, label = PaperQuery(scene, pair.affordance), resize(pair.label())
-                free = query.predict(None)
-                maps: dict[str, list[Map]] = defaultdict(list, {FREE: [heatmap(free)]})
-                maps["the object's mask"].append(heatmap(query.predict(None, kinds=("object",))))
-                for (name, _), fusion in fusions.items():
-                    made = query.predict(fusion)
-                    if name == NO_DECODER:
-                        made = made._replace(global_map=free.global_map)
-                    maps[name].append(heatmap(made))
-                    alphas[name].append(made.alpha)
-                    if name in (WHOLE, LAST):
-                        maps[f"{name}, global branch"].append(made.global_map)
-                        maps[f"{name}, local branch"].append(made.local_map)
-                for name, each in maps.items():
-                    scores[name].append([score(heat, label) for heat in each])
-                verbs.append(pair.affordance)
-        averaged = {name: [mean(seeds) for seeds in each] for name, each in scores.items()}
-        print(dataset.describe(), markdown_table(averaged), sep="\n\n")
-        print("", gains_table(averaged, (WHOLE, FREE)), "", sep="\n")
-        for name, each in scores.items():
-            by_seed = [f"{100 * mean(seed).iou:.1f}" for seed in zip(*each, strict=True)]
-            alpha = f"alpha {fmean(alphas[name]):.2f}; " if name in alphas else ""
-            print(f"{name}: {alpha}IoU by seed {', '.join(by_seed)}; {_by(verbs, averaged[name])}")
+    for name, column in ("instructpart", "nat_split"), ("umd", None):
+        dataset = load_dataset(data / name, split_column=column)
+        print(dataset.describe())
+        scenes = scenes_of(grounder, dataset.pairs("test"))
+        print_trials([trial(scene, pair, fusions) for scene, group in scenes for pair in group])
 
 
 def _by(verbs: Sequence[str], scores: Sequence[Scores]) -> str:
@@ -172,37 +183,56 @@ def _by(verbs: Sequence[str], scores: Sequence[Scores]) -> str:
     return ", ".join(f"{verb} {fmean(each):.1f}" for verb, each in sorted(ious.items()))
 
 
+class Weights(NamedTuple):
+    """The best object's patch weights on one photo."""
+
+    ratios: list[float]
+    """For each pair: of the heaviest to the lightest."""
+    moved: list[bool | None]
+    """For each couple: whether the heaviest changes. None if the best object does."""
+
+
+def weights_on(scene: Scene, pairs: Sequence[Pair]) -> dict[str, Weights]:
+    parts = [above(resize(pair.label())) for pair in pairs]
+    queries = [PaperQuery(scene, pair.affordance) for pair in pairs]
+    asked = {
+        "Eq. 7 as written": [one.predict(None, bare=True, temperature=1) for one in queries],
+        FREE: [one.predict(None) for one in queries],
+        WHOLE: [one.predict(one.method.fusion) for one in queries],
+    }
+    outcomes = {}
+    for method, made in asked.items():
+        best = [one.objects[0] for one in made]
+        weights = [np.array([patch.weight for patch in one.patches]) for one in best]
+        moved = [
+            weights[a].argmax() != weights[b].argmax()
+            if best[a].segment is best[b].segment
+            else None
+            for a, b in combinations(range(len(pairs)), 2)
+            if overlap(parts[a], parts[b]) < SAME_PART
+        ]
+        outcomes[method] = Weights([each.max() / each.min() for each in weights], moved)
+    return outcomes
+
+
+def print_weights(photos: Sequence[dict[str, Weights]]) -> None:
+    for method in photos[0]:
+        ratios = np.concatenate([photo[method].ratios for photo in photos])
+        moved = [one for photo in photos for one in photo[method].moved]
+        same = [one for one in moved if one is not None]
+        print(
+            f"{method}: heaviest to lightest, median {np.median(ratios):.2f}, at least 2 in"
+            f" {(ratios >= 2).sum()} of {len(ratios)} pairs. Of {len(moved)} couples, {len(same)}"
+            f" have one best object, and its heaviest patch changes in {sum(same)}."
+        )
+
+
 def couples(data: Path, _: Path) -> None:
-    """Whether the best object's patch weights differ, and follow the verb."""
     grounder = Grounder.load(PRESET.name).caching()
     for name in "umd", "everyday":
-        ratios, outcomes = defaultdict(list), defaultdict(list)
-        for scene, group in scenes_of(grounder, load_dataset(data / name).pairs("test")):
-            if len(group) < 2:
-                continue
-            parts = [above(resize(pair.label())) for pair in group]
-            asked: dict[str, list[Prediction]] = defaultdict(list)
-            for query in (PaperQuery(scene, pair.affordance) for pair in group):
-                asked["Eq. 7 as written"].append(query.predict(None, bare=True, temperature=1))
-                asked[FREE].append(query.predict(None))
-                asked[WHOLE].append(query.predict(query.method.fusion))
-            for method, made in asked.items():
-                best = [one.objects[0] for one in made]
-                weights = [np.array([patch.weight for patch in one.patches]) for one in best]
-                ratios[method] += [each.max() / each.min() for each in weights]
-                outcomes[method] += [
-                    (best[a].segment is best[b].segment, weights[a].argmax() != weights[b].argmax())
-                    for a, b in combinations(range(len(group)), 2)
-                    if overlap(parts[a], parts[b]) < SAME_PART
-                ]
-        for method, each in ratios.items():
-            changed = [moved for same, moved in outcomes[method] if same]
-            print(
-                f"{name}, {method}: heaviest to lightest, median {np.median(each):.2f}, at least 2"
-                f" in {sum(ratio >= 2 for ratio in each)} of {len(each)} pairs. Of"
-                f" {len(outcomes[method])} couples, {len(changed)} have one best object, and its"
-                f" heaviest patch changes in {sum(changed)}."
-            )
+        print(name)
+        scenes = scenes_of(grounder, load_dataset(data / name).pairs("test"))
+        print_weights([weights_on(scene, group) for scene, group in scenes])
 
 
 if __name__ == "__main__":

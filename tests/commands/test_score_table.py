@@ -111,7 +111,7 @@ def test_both_commands_write_what_they_scored(
     (record,) = load_run("run").records
     ours, paper = f"#{tiny.checkpoint[:8]}", f"#{Grounder.load('plus').checkpoint[:8]}"
     assert rows["tiny"] == (ours, f"{100 * record.fused.iou:.1f}", f"{100 * record.peak_hit:.1f}")
-    printed = [line for line in capsys.readouterr().out.splitlines() if line.startswith("| ")]
+    printed = [line for line in capsys.readouterr().out.splitlines() if line.count(" | ") == 6]
     assert [line.split(" | ")[4] for line in printed[1:]] == [r[1] for r in rows.values()][1:]
     assert rows["centre blob"][::2] == ("", "100.0")
     assert rows["ours, training-free"][0] == rows["AffordAnything"][0] == ""
