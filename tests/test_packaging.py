@@ -51,6 +51,7 @@ def test_the_wheel_holds_the_package_and_the_shipped_heads(installed):
     "pattern",
     [
         *("language/weights/tagger.safetensors", "language/weights/matcher.safetensors"),
+        "language/weights/counts.json",
         *("language/weights/filler.json", "language/vectors/*.safetensors", "language/table/*.txt"),
         *(
             "language/descriptions.txt",

@@ -14,6 +14,7 @@ from affordance.evaluation.runs import Record, Run
 from affordance.evaluation.summary import seen_note
 from affordance.geometry import fit
 from affordance.inputs import read_photo, read_phrase
+from affordance.output.wording import counted
 
 _PHOTO_SIDE = 480
 
@@ -38,7 +39,7 @@ class SideBySide:
         shared = [tuple(each[key] for each in held) for key in keys]
         seen = [seen_by_any(*(record.seen for record in pair)) for pair in shared]
         pairs = [pair for pair, was in zip(shared, seen, strict=True) if not was] or shared
-        notes = [f"On {len(pairs)} pairs."]
+        notes = [f"On {counted(len(pairs), 'pair')}."]
         if others := len(set().union(*held)) - len(keys):
             notes.append(f"Left out: {others} that not every run holds.")
         if len(pairs) < len(shared):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from affordance.evaluation.comparison import Change, Comparison
 from affordance.evaluation.metrics import Scores, bootstrap_interval, mean
 from affordance.evaluation.runs import MAPS, Record, Run
+from affordance.output.wording import counted
 
 _METRICS = ("KLD", "SIM", "NSS", "IoU", "hit")
 _FULL_SIZE = "full-size hit"
@@ -81,7 +82,7 @@ def overall(run: Run) -> TextTable:
         full_size = _peak_hit(run.records) if field == "fused" else ""
         rows.append([name, *_cells(mean(scores)), full_size, f"{low:.1f} to {high:.1f}"])
     which = "seen " if seen == {True} else "unseen " if seen == {False} else ""
-    title = f"{len(run.records)} {which}pairs"
+    title = counted(len(run.records), f"{which}pair")
     return TextTable([title, *_METRICS, _FULL_SIZE, "IoU, 95% interval"], rows)
 
 
@@ -115,16 +116,18 @@ def misses(run: Run) -> TextTable:
     counts = run.cause_counts()
     total = sum(counts.values())
     rows = [[cause, str(count), f"{count / max(1, total):.0%}"] for cause, count in counts.items()]
-    return TextTable([f"{total} misses{_of_seen(run)}", "pairs", "share"], rows)
+    return TextTable([counted(total, "miss", "misses") + _of_seen(run), "pairs", "share"], rows)
 
 
 def changes(comparison: Comparison, against: str) -> str:
     parts = [comparison_note(comparison)]
     if shared := comparison.shared:
-        parts.append(f"Against {against}, on {shared} shared pairs: {_gain(comparison)}.")
+        parts.append(
+            f"Against {against}, on {counted(shared, 'shared pair')}: {_gain(comparison)}."
+        )
         parts += _moved("better", comparison.better), _moved("worse", comparison.worse)
     if seen := comparison.seen:
-        parts.append(f"Against {against}, on {seen.shared} seen pairs: {_gain(seen)}.")
+        parts.append(f"Against {against}, on {counted(seen.shared, 'seen pair')}: {_gain(seen)}.")
     return "\n\n".join(filter(None, parts))
 
 

@@ -24,7 +24,7 @@ Rows = Iterator[tuple[str, Map]]
 def variants(grounder: Grounder) -> dict[str, Grounder]:
     """By the name of what is changed. No head is trained anew."""
     changes: dict[str, dict[str, Any]] = {
-        "without SAM's edges": {"edges": 0},
+        "without SAM's edges": {"edges": 0, "finder_edges": 0},
         "with one close-up": {"close_ups": 1},
         "without what the head remembers": {"taught_action": (2, 3)},
     }

@@ -19,6 +19,7 @@ from affordance.experiments.ablations import Rows, setting_rows
 from affordance.experiments.baselines import DenseBaselines
 from affordance.experiments.paper_rows import paper_rows
 from affordance.grounder import Grounder, Scene
+from affordance.output.wording import counted
 
 _OURS, _OURS_FREE = "**ours**", "**ours, training-free**"
 
@@ -78,7 +79,7 @@ class MethodComparison:
         parts = [seen_note(counts[False], counts[None], counts[True], whose)]
         for seen, title in (False, "unseen"), (True, "seen"):
             if count := counts[True] if seen else len(pairs) - counts[True]:
-                parts += f"{count} {title} pairs:", markdown_table(scores[seen])
+                parts += f"{counted(count, f'{title} pair')}:", markdown_table(scores[seen])
                 if not seen:
                     main = (_OURS, "AffordAnything+", "AffordAnything")
                     parts.append(gains_table(scores[seen], [m for m in main if m in scores[seen]]))

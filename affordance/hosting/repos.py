@@ -13,7 +13,7 @@ from jinja2 import Environment
 from affordance.checkpoint import CONFIG, WEIGHTS, fingerprint, load_head
 from affordance.geometry import CANVAS_SIDE
 from affordance.methods.head import Head
-from affordance.presets import SHIPPED_HEAD, Preset
+from affordance.presets import PRESETS, SHIPPED_HEAD, SHIPPED_HEADS, Preset
 
 MODEL_VARIABLE = "AFFORDANCE_MODEL"
 
@@ -82,7 +82,9 @@ def write_space(out: Path, preset: Preset, repo: str, head: str) -> None:
             unwanted(folder, names) | (set(_TOP_FILES) if Path(folder) == _PACKAGE else set())
         ),
     )
-    _copy_head(SHIPPED_HEAD, out / SHIPPED_HEAD.relative_to(_TOP))
+    for folder in SHIPPED_HEADS.values():
+        _copy_head(folder, out / folder.relative_to(_TOP))
+    models = dict.fromkeys(preset.models + PRESETS["affordanything+"].models)  # offered beside it
     for name in ("app.py", "LICENSE"):
         shutil.copyfile(_TOP / name, out / name)
     requirements = (_TOP / "requirements.txt").read_text("utf-8")
@@ -97,8 +99,8 @@ def write_space(out: Path, preset: Preset, repo: str, head: str) -> None:
         python_version="3.12",
         app_file="app.py",
         license="mit",
-        models=[head, *(model.id for model in preset.models)],
-        preload_from_hub=[f"{m.id} {','.join(m.files)} {m.revision}" for m in preset.models],
+        models=[head, *(model.id for model in models)],
+        preload_from_hub=[f"{m.id} {','.join(m.files)} {m.revision}" for m in models],
     )
     _write_card(out, "space", data, repo=repo, head=head, variable=MODEL_VARIABLE)
 

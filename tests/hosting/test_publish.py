@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 
 from affordance.checkpoint import fingerprint, load_head, save_head
 from affordance.cli import main
-from affordance.presets import PRESETS, SHIPPED_HEAD
+from affordance.presets import PRESETS, SHIPPED_HEAD, SHIPPED_HEADS
 
 pytestmark = pytest.mark.slow
 
@@ -185,9 +185,11 @@ def test_the_space_is_configured_for_its_models_and_for_zero_gpu(dry_run):
     assert (data.sdk_version, data.python_version) == (version("gradio"), "3.12")
     assert len(data.short_description) <= 60
     preloaded = [entry.split() for entry in data.preload_from_hub]
-    assert [(repo, revision) for repo, _, revision in preloaded] == [
-        (model.id, model.revision) for model in PRESETS["default"].models
-    ]
+    assert sorted((repo, revision) for repo, _, revision in preloaded) == sorted(
+        {(m.id, m.revision) for name in SHIPPED_HEADS for m in PRESETS[name].models}
+    )
+    for name in SHIPPED_HEADS:
+        assert load_head(dry_run / "space" / "checkpoints" / name).preset.name == name
     lines = (dry_run / "space" / "requirements.txt").read_text().splitlines()
     needs = {need.name: need.specifier for need in map(Requirement, lines)}
     assert "2.14" not in needs["torch"] and data.sdk_version in needs["gradio"]
