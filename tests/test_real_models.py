@@ -104,3 +104,18 @@ def test_an_object_that_is_switched_off_is_cold(motorcycle):
     assert (result.heatmap[first.mask & first.objects[0].mask] > 0.05).mean() < 0.02
     assert result.heatmap[first.peak[::-1]] < 0.05
     assert result.confidence < first.confidence
+
+
+def test_the_peak_lies_on_the_object_that_the_reading_names(coffee):
+    result = coffee.ground("hold")
+    assert result.objects[0].mask[result.peak[::-1]]
+    assert result.regions[0].object == result.objects[0].name
+
+
+def test_another_language_is_not_found_and_says_why(coffee):
+    result = coffee.ground("¿dónde sujeto la taza para beber?")
+    assert not result.found and "English" in result.reading.unmet
+
+
+def test_a_taught_phrase_that_sounds_like_a_name_is_an_action(real):
+    assert real.method.search.read("cursor control", None).parse.action == "cursor control"

@@ -11,7 +11,7 @@ from huggingface_hub import SpaceHardware
 from affordance.downloads import HUB_PREFIX, hub_id, is_repo_id, locate
 from affordance.errors import InputError
 from affordance.files import atomic_folder
-from affordance.presets import PRESETS, SHIPPED_HEAD
+from affordance.presets import PRESETS, SHIPPED_HEADS
 
 if TYPE_CHECKING:
     from affordance.methods.head import Head
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
     on_hub = hub_id(args.model)
     _check(args, on_hub)
-    folder = SHIPPED_HEAD if args.model == "default" else locate(args.model, (CONFIG, WEIGHTS))
+    folder = SHIPPED_HEADS.get(args.model) or locate(args.model, (CONFIG, WEIGHTS))
     head, head_id = _portable_head(folder), on_hub or args.repo
     private = args.private or not (args.public or repos.is_shipped(head))
     with atomic_folder(args.dry_run) if args.dry_run else TemporaryDirectory() as staging:
@@ -61,10 +61,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace, on_hub: str | None) -> None:
-
     if not is_repo_id(args.repo):
         raise InputError(f"“{args.repo}” is not a Hub id; give YOUR_NAME/NAME.")
-    if args.model != "default" and args.model in PRESETS:
+    if args.model in PRESETS and args.model not in SHIPPED_HEADS:
         raise InputError(f"The preset “{args.model}” has no head; give one that `train` wrote.")
     if on_hub and not args.space:
         raise InputError(f"“{args.model}” is not a folder; give one that `train` wrote.")

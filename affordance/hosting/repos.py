@@ -28,7 +28,7 @@ _METRICS = {"kld": "KLD ↓", "sim": "SIM ↑", "nss": "NSS ↑", "iou": "IoU@0.
 
 
 def is_shipped(head: Head) -> bool:
-    shipped = load_head(SHIPPED_HEAD)
+    shipped = load_head(SHIPPED_HEADS.get(head.preset.name, SHIPPED_HEAD))
     return (fingerprint(head), head.config) == (fingerprint(shipped), shipped.config)
 
 

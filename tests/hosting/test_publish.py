@@ -214,3 +214,12 @@ def test_what_cannot_be_published_is_refused(hub, tmp_path, tiny_folder, capsys)
         assert main(["publish", "--dry-run", str(tmp_path / "dry"), *map(str, words)]) == 1
         assert cause in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == [damaged] and not hub.requests
+
+
+def test_the_papers_shipped_head_is_published_by_its_name(tmp_path, capsys):
+    assert (
+        main(["publish", NAME, "--model", "affordanything+", "--dry-run", str(tmp_path / "d")]) == 0
+    )
+    assert "would be public" in capsys.readouterr().out
+    assert load_head(tmp_path / "d" / "head").preset.name == "affordanything+"
+    assert "InstructPart" in ModelCard.load(tmp_path / "d" / "head" / "README.md").text
