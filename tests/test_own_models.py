@@ -112,7 +112,7 @@ def test_a_segmenter_draws_the_objects(preset):
 @pytest.mark.parametrize(
     ("own", "message"),
     [
-        ({"detector": "yolo.pt"}, "must be a function"),
+        ({"detector": "yolo.pt"}, "or a function"),
         ({"detector": lambda _: [(0.1, 0.1, 0.5, 0.5)]}, "fractions"),
         ({"detector": lambda _: "nothing"}, "Give boxes"),
         ({"segmenter": lambda *_: []}, "0 masks"),

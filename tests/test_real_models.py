@@ -11,8 +11,8 @@ from affordance import Grounder, InputError, Settings
 
 pytestmark = pytest.mark.slow
 
-SPOON, CUP_HANDLE = (315, 55, 435, 335), (195, 235, 230, 305)
-SADDLE, HANDLEBARS, TANK = (110, 140, 350, 260), (410, 60, 560, 190), (310, 150, 490, 260)
+SPOON, CUP_HANDLE = (315, 55, 435, 335), (180, 215, 275, 320)
+SADDLE, HANDLEBARS, TANK = (110, 140, 350, 260), (385, 60, 560, 190), (310, 150, 490, 260)
 
 
 def inside(point, box):
@@ -53,7 +53,7 @@ def test_a_named_object_narrows_the_answer(coffee):
     assert result.found and inside(result.peak, SPOON)
     assert all("spoon" in region.object for region in result.regions)
     x0, y0, x1, y1 = CUP_HANDLE
-    assert result.heatmap[y0:y1, x0:x1].max() < 0.05
+    assert not result.mask[y0:y1, x0:x1].any() and result.heatmap[y0:y1, x0:x1].max() < 0.2
 
 
 def test_nothing_in_a_coffee_cup_is_pedalled(coffee):

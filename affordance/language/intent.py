@@ -149,7 +149,7 @@ class Reader:
             or not (
                 parsed.avoided
                 or (parsed.noun and (parsed.action or parsed.purpose))
-                or (parsed.action and (not intent.described or fit.max() > 0.4))
+                or (parsed.action and (not (parsed.purpose or parsed.patient) or fit.max() > 0.4))
             )
         ):
             return [Wanted(entry, None, WHOLE, 0, weight)]

@@ -10,7 +10,7 @@ from affordance.drawing.outlines import Line, contours
 from affordance.geometry import Segment, fit
 from affordance.output import pictures
 from affordance.output.wording import object_names
-from affordance.ui.answers import Answer, Answered
+from affordance.ui.answers import Answered, PageAnswer
 from affordance.ui.markup import render
 
 _SIDE_AMONG_SEVERAL = 640
@@ -37,7 +37,7 @@ def _columns(count: int) -> int:
     return 2 if count == 4 else count if count < 4 else 3 if count < 7 else 4
 
 
-def _panel(answered: Answered, answer: Answer, photo: Image.Image) -> dict[str, Any]:
+def _panel(answered: Answered, answer: PageAnswer, photo: Image.Image) -> dict[str, Any]:
     label = answered.photo.label if answered.photo else None
     label = label if label and label.phrase == answer.request.phrase else None
     panel: dict[str, Any] = {

@@ -20,7 +20,7 @@ _SPARE = 3
 
 
 @dataclass(frozen=True)
-class Answer:
+class PageAnswer:
     """One panel of the page. With neither a result nor a failure, it is still being worked on."""
 
     request: GroundingRequest
@@ -46,13 +46,13 @@ class Answered:
     visit: Visit
     photo: OpenedPhoto | None
     models: list[str]
-    answers: list[Answer]
+    answers: list[PageAnswer]
     """Phrase by phrase."""
     refusal: str = ""
     """Why the text is no phrase."""
 
     @cached_property
-    def focused(self) -> Answer | None:
+    def focused(self) -> PageAnswer | None:
         model, phrase = self.visit.focus
         return max(
             self.answers,
@@ -145,14 +145,16 @@ class Answers:
             tab.attempt, tab.failures = visit.attempt, {}
         return tab
 
-    def _ask(self, visit: Visit, photo: OpenedPhoto, model: str, phrase: str) -> Answer:
+    def _ask(self, visit: Visit, photo: OpenedPhoto, model: str, phrase: str) -> PageAnswer:
         reading = visit.readings.get(phrase) if self._engine.reads(model) else None
         tag = digest(photo.digest, model, phrase, visit.boxes, reading)[:16]
         off = visit.off.get(tag, {})
         overrides = *sorted(visit.settings.get(model, {}).items()), ("without_objects", (*off,))
-        return Answer(GroundingRequest(model, phrase, visit.boxes, reading, overrides), tag, off)
+        return PageAnswer(
+            GroundingRequest(model, phrase, visit.boxes, reading, overrides), tag, off
+        )
 
-    def _recall(self, tab: _Tab, photo: OpenedPhoto, answer: Answer) -> Answer:
+    def _recall(self, tab: _Tab, photo: OpenedPhoto, answer: PageAnswer) -> PageAnswer:
         engine, request = self._engine, answer.request
         key, search = (photo.key, request), replace(request, overrides=())
         with tab.lock:

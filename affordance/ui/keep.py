@@ -7,7 +7,7 @@ from affordance.errors import InputError
 from affordance.output import export
 from affordance.output.figure import stages_figure
 from affordance.result import Result
-from affordance.ui.answers import Answer, Answered
+from affordance.ui.answers import Answered, PageAnswer
 from affordance.ui.selection import select
 from affordance.ui.storage import Storage
 
@@ -28,7 +28,7 @@ def bundle(storage: Storage, answered: Answered) -> Path:
     return storage.add("results", "result.zip", partial(export.write_zip, _final(answered)[1]))
 
 
-def _final(answered: Answered) -> tuple[Answer, Result]:
+def _final(answered: Answered) -> tuple[PageAnswer, Result]:
     if not (answer := answered.focused):
         raise InputError("Type an action and press Enter first.")
     if not answer.final:

@@ -209,7 +209,7 @@ def test_seen_pairs_are_reported_apart(data, tmp_path):
     run = evaluated(data, tmp_path, seen=(True, False))
     note, (unseen, *_, seen) = summary.note(run), summary.overview(load_run(tmp_path))
     assert "counted apart" in note and "unknown" not in note
-    assert (unseen.header[0], cells(unseen)["fused"][3]) == ("1 unseen pairs", "0.0")
+    assert (unseen.header[0], cells(unseen)["fused"][3]) == ("1 unseen pair", "0.0")
     assert (seen.header[0], cells(seen)["fused"][3]) == ("3 seen pairs", "83.3")
     assert list(cells(summary.breakdowns(summary.headline(run))["verb"])) == [MARKUP]
     assert run.contrasts == ()
@@ -221,7 +221,7 @@ def test_the_gallery_puts_seen_pairs_last_even_if_they_are_worse(data, tmp_path)
     html = gallery.report_html(evaluated(data, tmp_path, seen=(False, True)))
     unseen, seen = html.split("<h3>Seen in training</h3>")
     assert (unseen.count("<figure"), seen.count("<figure")) == (3, 1)
-    assert unseen.index("3 unseen pairs") < unseen.index("1 seen pairs")
+    assert unseen.index("3 unseen pairs") < unseen.index("1 seen pair")
 
 
 @pytest.mark.parametrize(
@@ -229,7 +229,7 @@ def test_the_gallery_puts_seen_pairs_last_even_if_they_are_worse(data, tmp_path)
     [
         ((True, True), "There are no unseen pairs", "4 seen pairs"),
         ((None, None), "For 4 of 4 pairs it is unknown", "4 pairs"),
-        ((True, None), "For 1 of 4 pairs it is unknown", "1 pairs"),
+        ((True, None), "For 1 of 4 pairs it is unknown", "1 pair"),
     ],
 )
 def test_the_headline_says_when_no_pair_is_known_to_be_unseen(data, tmp_path, seen, said, title):
@@ -246,7 +246,7 @@ def test_a_pair_that_either_head_has_seen_did_not_get_better(data, tmp_path, whi
     comparison = compare_runs(before, after)
     assert [change.after.affordance for change in comparison.better] == ["slice"]
     text = summary.changes(comparison, "a")
-    assert "on 3 shared pairs: IoU +16.7" in text and "on 1 seen pairs: IoU +100.0" in text
+    assert "on 3 shared pairs: IoU +16.7" in text and "on 1 seen pair: IoU +100.0" in text
 
 
 def test_a_comparison_says_when_all_pairs_are_seen_or_unknown(run, data, tmp_path):

@@ -239,3 +239,9 @@ def test_the_run_of_tags_is_the_likeliest_of_all(reader):
     scores = (logits[0, :, None] + steps + logits[1])[:, :, None] + steps + logits[2]
     best = [TAGS[n] for n in (scores == scores.max()).nonzero()[0]]
     assert reader.tagger.decode(logits) == best != [TAGS[n] for n in logits.argmax(1)]
+
+
+def test_an_action_that_the_table_lacks_still_asks_for_a_part(reader):
+    intent = reader.read("transfix", as_action=True)
+    fork = int(reader.entries_like("dinner fork").argmax())
+    assert intent.described and reader.wanted(intent, fork, 1)[0].index is not None

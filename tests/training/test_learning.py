@@ -93,6 +93,15 @@ def test_a_later_correction_overrules_an_earlier_one(trained):
 
 
 @pytest.mark.slow
+def test_where_pairs_disagree_on_the_part_the_majority_wins(trained):
+    head = copy.deepcopy(trained)
+    (right,), (left,) = samples(head, hold=RIGHT), samples(head, hold=LEFT)
+    odd = left._replace(parts=[left.parts[0]._replace(names=("odd end",))])
+    teach(head, [right, right, odd], [], TEACHING)
+    assert leaning(head, "hold") < -0.3
+
+
+@pytest.mark.slow
 def test_a_phrase_that_meant_the_whole_object_is_taught_a_part(trained):
     head, need = copy.deepcopy(trained), "my hands are wet"
     assert look(head).ground(need).reading.part == "whole"

@@ -23,7 +23,7 @@ from affordance.output.wording import part_name
 from affordance.result import Reading
 from affordance.ui import answer, launch, server, stages, storage
 from affordance.ui import explain as why
-from affordance.ui.answers import Answer, Answered, Answers
+from affordance.ui.answers import Answered, Answers, PageAnswer
 from affordance.ui.cases import painted
 from affordance.ui.engine import Engine, GroundingRequest, OpenedPhoto
 from affordance.ui.examples import find_examples
@@ -164,7 +164,7 @@ def test_progress_counts_what_is_downloaded(tmp_path, monkeypatch):
 
 def answered_with(*results):
     photo = OpenedPhoto("photo.png", results[0].frame.size, results[0].preview, "key", "digest")
-    answers = [Answer(GroundingRequest("default", r.phrase), r.phrase, {}, r) for r in results]
+    answers = [PageAnswer(GroundingRequest("default", r.phrase), r.phrase, {}, r) for r in results]
     return Answered(Visit(text=results[0].phrase), photo, ["default"], answers)
 
 
