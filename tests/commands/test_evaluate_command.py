@@ -106,12 +106,13 @@ def test_a_heads_own_training_pairs_are_told_apart(tuned, tiny_folder, capsys):
     assert [record.seen for record in load_run("after").records] == [True, False, False]
     printed = capsys.readouterr().out
     assert printed.index("2 unseen pairs") < printed.index("1 seen pair")
-    assert "on 2 shared pairs" in printed and "on 1 seen pairs" in printed
+    assert "on 2 shared pairs" in printed and "on 1 seen pair:" in printed
 
 
 def test_compare_tells_them_apart_too(tuned, tiny_baselines, capsys):
     assert main(["compare", "cases", "--model", tuned]) == 0
     unseen, seen = capsys.readouterr().out.split("1 seen pair:")
+    unseen, _ = unseen.split("IoU gained over")
     assert "2 unseen pairs:" in unseen and unseen.count("**ours**") == seen.count("**ours**") == 1
 
 
