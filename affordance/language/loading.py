@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -35,9 +36,8 @@ def load_reader(
     encoder, table = load(SENTENCES, CPU), vocabulary.table
     entry = {one.name: n for n, one in enumerate(table)}
     texts = entry, [part.name for part in vocabulary.parts], vocabulary.actions, descriptions
-    names, parts, actions, sentences = (
-        embeddings.vectors_of(list(each), SENTENCES, CPU, embeddings.word_texts) for each in texts
-    )
+    rows = embeddings.vectors_of([*chain(*texts)], SENTENCES, CPU, embeddings.word_texts)
+    names, parts, actions, sentences = rows.split([len(each) for each in texts])
     links = [(n, entry[name]) for n, names in enumerate(descriptions.values()) for name in names]
     return Reader(
         vocabulary,

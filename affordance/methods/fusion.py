@@ -106,6 +106,8 @@ def _switched_off(ranking: Ranking, settings: Settings) -> Mask:
             mask, area = segment.coarse(), segment.area
             if n in settings.without_objects:
                 off |= mask
-            elif ranking.scores[n] >= least and area < _SMALL * off.sum():
-                off &= ~(mask & (off[mask].mean() > _ON))
+            elif (
+                ranking.scores[n] >= least and area < _SMALL * off.sum() and off[mask].mean() > _ON
+            ):
+                off &= ~mask
     return off

@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 from torchvision.ops import nms
 
 from affordance.backbones.loading import Backbones
+from affordance.language.embeddings import object_text
 from affordance.language.intent import Intent, Reader
 from affordance.methods.base import Cached, Query
 from affordance.methods.parts import ranker
@@ -115,9 +116,9 @@ class Search:
     ) -> Target:
         by_detector = typed = None
         if noun and self.backbones.open_detector:
-            by_detector = self.backbones.open_detector.texts([f"a photo of a {noun}."])[0]
+            by_detector = self.backbones.open_detector.texts([object_text(noun)])[0]
         if noun and by_encoder and not self.reader.vocabulary.entries_called(noun).any():
-            typed = self.backbones.encoder.texts([f"a photo of a {noun}."])[0]
+            typed = self.backbones.encoder.texts([object_text(noun)])[0]
         classes = (self.classes * relevance).amax(1)
         return Target(relevance, classes, described, by_detector, typed, bool(noun))
 
