@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hub_stand_in import Repo, connected_hub
 
-from affordance.backbones.runtime import fetched
 from affordance.checkpoint import fingerprint, load_head
+from affordance.downloads import locate_backbone
 from affordance.errors import InputError, ModelError
 from affordance.presets import Model
 
@@ -24,8 +24,7 @@ def hub(tmp_path, tiny_folder, monkeypatch):
 
 
 def fetch_backbone(name):
-    with fetched(Model("sam", name)) as folder:
-        return folder
+    return locate_backbone(Model("sam", name))
 
 
 either_download = pytest.mark.parametrize("download", [load_head, fetch_backbone])

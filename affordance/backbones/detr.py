@@ -1,12 +1,16 @@
 """DETR: sure of COCO's 80 classes, small instances included."""
 
+from itertools import pairwise
 from pathlib import Path
 
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_weights
 from torchvision.ops import box_convert
 from transformers import DetrForObjectDetection
+from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
 
+from affordance.backbones.int8 import Int8Conv, quantise
 from affordance.backbones.runtime import Runtime
 
 
@@ -14,6 +18,9 @@ class Detr:
     def __init__(self, folder: Path, runtime: Runtime) -> None:
         self.runtime = runtime
         self.model = runtime.pretrained(DetrForObjectDetection, folder)
+        _fold_norms(self.model.model.backbone, runtime.int8)
+        if runtime.int8:
+            quantise(self.model.model.encoder)
         labels = self.model.config.id2label
         self.classes: list[str] = [labels[n].lower() for n in range(len(labels))]
 
@@ -27,3 +34,17 @@ class Detr:
         output = self.model(self.runtime.pixels([image], size))
         corners = box_convert(output.pred_boxes[0].float(), "cxcywh", "xyxy").clamp(0, 1)
         return corners.cpu(), output.logits[0].float().softmax(-1)[:, :-1].cpu()
+
+
+def _fold_norms(resnet: nn.Module, int8: bool) -> None:
+    """Each batch norm becomes part of the convolution before it."""
+    for block in list(resnet.modules()):
+        for (name, conv), (after, norm) in pairwise(list(block.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, DetrFrozenBatchNorm2d):
+                moments = norm.running_mean, norm.running_var, 1e-5
+                conv.weight, conv.bias = fuse_conv_bn_weights(
+                    conv.weight, conv.bias, *moments, norm.weight, norm.bias
+                )
+                setattr(block, after, nn.Identity())
+                if int8 and conv.in_channels > 3:  # the pixels come from no ReLU
+                    setattr(block, name, Int8Conv(conv))

@@ -14,10 +14,11 @@ from affordance.backbones.dino import Dino
 from affordance.backbones.grounding_dino import GroundingDino
 from affordance.backbones.owl import Owl
 from affordance.backbones.protocols import Detector, Encoder, Segmenter
-from affordance.backbones.runtime import CPU, Runtime, fetched
+from affordance.backbones.runtime import CPU, Runtime, reading
 from affordance.backbones.sam import Sam
 from affordance.backbones.sentences import Sentences
 from affordance.backbones.siglip import Siglip
+from affordance.downloads import locate_backbone
 from affordance.feature_cache import CachedBackbone
 from affordance.presets import Model, Preset
 
@@ -36,7 +37,8 @@ _loading = Lock()
 
 @cache
 def load(model: Model, runtime: Runtime) -> Any:
-    with fetched(model) as folder:
+    folder = locate_backbone(model)
+    with reading(model.id):
         return WRAPPERS[model.kind](folder, runtime)
 
 

@@ -12,9 +12,7 @@ import torch
 from PIL import Image
 from transformers.utils import logging
 
-from affordance.downloads import locate_backbone
 from affordance.errors import InputError, ModelError
-from affordance.presets import Model
 
 Colour = tuple[float, float, float]
 IMAGENET: tuple[Colour, Colour] = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
@@ -25,7 +23,7 @@ class Runtime:
     device: torch.device
     dtype: torch.dtype
     int8: bool = False
-    """Whether the two large vision transformers multiply in 8 bits."""
+    """Whether the image encoders multiply in 8 bits."""
 
     @property
     def precision(self) -> str:
@@ -97,9 +95,8 @@ def _usable(device: str | None) -> str:
 
 
 @contextmanager
-def fetched(model: Model) -> Iterator[Path]:
-    """The model's folder, downloaded if need be. A failure to load from it names the model."""
-    folder = locate_backbone(model)
+def reading(name: object) -> Iterator[None]:
+    """Load a model quietly. A failure gives its `name`."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # these checkpoints draw harmless notices about unused entries
     hook = logging.set_tqdm_hook(
@@ -107,9 +104,9 @@ def fetched(model: Model) -> Iterator[Path]:
     )
     try:
         with memory_guard():
-            yield folder
+            yield
     except OSError as error:
-        raise ModelError(f"The model {model.id} could not be loaded: {error}") from error
+        raise ModelError(f"The model {name} could not be loaded: {error}") from error
     finally:
         logging.set_verbosity(verbosity)
         logging.set_tqdm_hook(hook)

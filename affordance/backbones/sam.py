@@ -7,6 +7,7 @@ from PIL import Image
 from torch import Tensor
 from transformers import Sam2Model
 
+from affordance.backbones.int8 import quantise
 from affordance.backbones.runtime import Runtime
 
 Embedding = tuple[Tensor, ...]
@@ -19,6 +20,8 @@ class Sam:
     def __init__(self, folder: Path, runtime: Runtime) -> None:
         self.runtime = runtime
         self.model = runtime.pretrained(Sam2Model, folder)
+        if runtime.int8:
+            quantise(self.model.vision_encoder.backbone)
         self.width: int = self.model.hidden_dim
         # Half precision would round a prompt's place by several pixels.
         self.model.prompt_encoder.float()

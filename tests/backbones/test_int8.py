@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from affordance.backbones.int8 import Int8Linear, quantise
+from affordance.backbones.int8 import Int8Conv, Int8Linear
 
 pytestmark = pytest.mark.skipif(
     not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="used on x86 alone"
@@ -22,14 +22,26 @@ def test_each_token_is_near_float_whatever_the_others_hold():
 
 
 @torch.no_grad()
+def test_one_huge_channel_does_not_drown_the_others():
+    torch.manual_seed(0)
+    linear, tokens = nn.Linear(256, 64), torch.randn(8, 256)
+    tokens[:, 3], linear.weight[:, 3] = 100, 0
+    expected = linear(tokens)
+    # Without the Hadamard matrix, the error is 11%.
+    assert (Int8Linear(linear)(tokens) - expected).norm() < 0.09 * expected.norm()
+
+
+@torch.no_grad()
 def test_the_largest_products_do_not_saturate():
-    linear, tokens = nn.Linear(256, 32, bias=False), torch.ones(8, 256)
-    linear.weight.fill_(1)
-    tokens[:, 0] = 0
-    torch.testing.assert_close(Int8Linear(linear)(tokens), torch.full((8, 32), 255.0))
+    conv, maps = nn.Conv2d(256, 32, 1, bias=False), torch.ones(1, 256, 4, 4)
+    conv.weight.fill_(1)
+    torch.testing.assert_close(Int8Conv(conv)(maps), torch.full((1, 32, 4, 4), 256.0))
 
 
-def test_a_spared_layer_stays_in_float():
-    block = nn.ModuleDict({"fc1": nn.Linear(8, 8), "fc2": nn.Linear(8, 8)})
-    quantise(nn.Sequential(block), spare="fc2")
-    assert (type(block.fc1), type(block.fc2)) == (Int8Linear, nn.Linear)
+@pytest.mark.parametrize("shape", [(1, 1, 0), (3, 1, 1), (3, 2, 1)])
+@torch.no_grad()
+def test_a_convolution_is_near_float(shape):
+    torch.manual_seed(0)
+    conv, maps = nn.Conv2d(32, 16, *shape), torch.randn(1, 32, 9, 12).relu()
+    expected = conv(maps)
+    assert (Int8Conv(conv)(maps) - expected).norm() < 0.02 * expected.norm()

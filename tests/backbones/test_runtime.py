@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from affordance.backbones.runtime import Runtime, fetched, memory_guard
+from affordance.backbones.runtime import Runtime, memory_guard, reading
 from affordance.errors import InputError, ModelError
 
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device"
@@ -56,8 +56,8 @@ def test_a_gpu_that_torch_cannot_run_is_passed_over_or_refused(too_old):
         ("cuda", torch.OutOfMemoryError()),
     ],
 )
-def test_a_full_gpu_is_explained_and_emptied(tiny_preset, monkeypatch, loading, kind, error):
-    guard, emptied = fetched(tiny_preset("default").encoder) if loading else memory_guard(), []
+def test_a_full_gpu_is_explained_and_emptied(monkeypatch, loading, kind, error):
+    guard, emptied = reading("a model") if loading else memory_guard(), []
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: kind == "mps")
     monkeypatch.setattr(f"torch.{kind}.empty_cache", lambda: emptied.append(kind))
     with pytest.raises(ModelError, match="ran out of memory"), guard:
