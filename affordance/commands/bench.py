@@ -1,17 +1,30 @@
 """Time each stage on this machine."""
 
 import argparse
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from affordance.commands import add_model_arguments
 from affordance.errors import InputError
+
+if TYPE_CHECKING:
+    from affordance.grounder import Grounder
+
+_REPEATS = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
     parser.add_argument("--photo", type=Path, help="default: a cup on a saucer, with a spoon")
-    parser.add_argument("--repeats", type=int, default=5, help="default: %(default)s")
-    parser.add_argument(
+    parser.add_argument("--repeats", type=int, help=f"default: {_REPEATS}")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument(
+        "--all",
+        action="store_true",
+        help="time each feature once: in the library, the command line, the API and the page",
+    )
+    instead.add_argument(
         "--accuracy",
         type=Path,
         metavar="DATASET",
@@ -20,38 +33,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.repeats < 1:
+    if args.repeats is not None and args.repeats < 1:
         raise InputError("--repeats must be at least 1.")
-    (_accuracy if args.accuracy else _time)(args)
+    if args.all and (args.photo or args.repeats):
+        raise InputError("--all takes one lap on its own photos; drop --photo and --repeats.")
+    (_accuracy if args.accuracy else _time_all if args.all else _time)(args)
     return 0
 
 
-def _time(args: argparse.Namespace) -> None:
+def _announced(args: argparse.Namespace) -> "Grounder":
     import torch
-    from skimage import data
 
+    from affordance.grounder import Grounder
+
+    grounder = Grounder.load(args.model, device=args.device)
+    runtime, threads = grounder.backbones.runtime, torch.get_num_threads()
+    print(f"{grounder.name} on {runtime.device}, {runtime.precision}, {threads} threads")
+    return grounder
+
+
+def _time(args: argparse.Namespace) -> None:
     from affordance.backbones.runtime import memory_guard
     from affordance.experiments import speed
-    from affordance.grounder import Grounder
     from affordance.inputs import read_photo
+    from affordance.timing import CLUTTERED, PLAIN
 
-    photo = read_photo(args.photo or data.coffee())
-    grounder, clock = Grounder.load(args.model, device=args.device), speed.Clock()
-    runtime = grounder.backbones.runtime
-    threads = torch.get_num_threads()
-    print(f"{grounder.name} on {runtime.device}, {runtime.precision}, {threads} threads")
-    for _ in range(args.repeats + 1):
-        speed.time_queries(clock, grounder, photo, ("hold", "drink from"))
-    print(f"Peak memory: {speed.peak_memory(runtime.device)}\n")
-    baseline = speed.baseline(runtime.device)
-    for _ in range(args.repeats + 1):
+    photo, cluttered = read_photo(args.photo or PLAIN), read_photo(CLUTTERED)
+    grounder, clock, baseline = _announced(args), speed.Clock(), None
+    device = grounder.backbones.runtime.device
+    for _ in range((args.repeats or _REPEATS) + 1):  # in turn, so that a busy spell slows both
+        speed.time_queries(clock, grounder, photo, cluttered)
+        if not baseline:  # its models must not count
+            print(f"Peak memory: {speed.peak_memory(device)}\n")
+            baseline = speed.baseline(device)
         with memory_guard(), clock("baseline"):
             baseline(photo)
     medians = clock.medians()
     for name, seconds in medians.items():
-        rated = name in (speed.NEW_PHOTO, speed.NEW_VERB, speed.PROVISIONAL)
-        ratio = f"  {medians['baseline'] / seconds:5.1f}× faster" if rated else ""
-        print(f"{name:42}{seconds:7.3f} s{ratio}")
+        ratio = f"{medians['baseline'] / seconds:5.1f}× faster" if name in speed.RATED else ""
+        print(speed.timing_row(name, seconds, ratio))
+
+
+def _time_all(args: argparse.Namespace) -> None:
+    from affordance.timing.interfaces import time_all
+
+    time_all(args.model, _announced(args), _run_command)
+
+
+def _run_command(words: list[str]) -> None:
+    command, parser = import_module(f"affordance.commands.{words[0]}"), argparse.ArgumentParser()
+    command.add_arguments(parser)
+    command.run(parser.parse_args(words[1:]))
 
 
 def _accuracy(args: argparse.Namespace) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from statistics import median
@@ -18,7 +18,21 @@ from affordance.output.pictures import overlay_png
 from affordance.presets import DETR, DINO, SAM, SIGLIP
 
 NEW_PHOTO, NEW_VERB = "new photo and verb", "new verb, same photo"
+SLOWEST_VERB, NEW_CLUTTERED = "  the slowest of these verbs", "new photo and verb, cluttered"
 PROVISIONAL = "provisional heatmap, drawn"
+RATED = NEW_PHOTO, NEW_CLUTTERED, NEW_VERB, SLOWEST_VERB, PROVISIONAL
+"""The rows that are compared with the baseline."""
+VERB = "hold"
+PHRASES = (
+    "drink from",
+    "stir",
+    "cut",
+    "sit on",
+    "pour the coffee into the cup",
+    "What can I put a biscuit on?",
+    "open the door",
+)
+"""Asked of a scene after `VERB`. The cup on its saucer affords only some of them."""
 _PAPER_CROPS = 19
 
 
@@ -26,21 +40,28 @@ class Clock:
     """Backbones return CPU tensors, so a GPU's work is done when a call returns."""
 
     def __init__(self) -> None:
-        self._laps: dict[str, list[float]] = defaultdict(list)
+        self.laps: dict[str, list[float]] = defaultdict(list)
 
     @contextmanager
     def __call__(self, name: str) -> Iterator[None]:
         start = perf_counter()
         yield
-        self._laps[name].append(perf_counter() - start)
+        self.add(name, perf_counter() - start)
+
+    def add(self, name: str, seconds: float) -> None:
+        self.laps[name].append(seconds)
 
     def medians(self) -> dict[str, float]:
         """Seconds by name, without each one's first lap, which warms up."""
-        return {name: median(laps[1:]) for name, laps in self._laps.items()}
+        return {name: median(laps[1:]) for name, laps in self.laps.items()}
+
+
+def timing_row(name: str, seconds: float, ratio: str = "") -> str:
+    return f"{name:44}{seconds:7.3f} s  {ratio}".rstrip()
 
 
 def time_queries(
-    clock: Clock, grounder: Grounder, photo: Image.Image, verbs: Sequence[str]
+    clock: Clock, grounder: Grounder, photo: Image.Image, cluttered: Image.Image
 ) -> None:
     """One lap of each of our figures."""
     with clock(NEW_PHOTO):
@@ -49,18 +70,24 @@ def time_queries(
         with clock("  look: boxes and SAM's embedding"):
             scene = glance.complete()
         with clock("  verb: reading, close-ups, parts, fusion"):
-            _ = scene.ground(verbs[0]).heatmap
-    with clock(NEW_VERB):
-        _ = scene.ground(verbs[1]).heatmap
+            _ = scene.ground(VERB).heatmap
     with clock("a changed setting, drawn"):
-        overlay_png(scene.ground(verbs[1], settings=replace(grounder.settings, grid=4)))
+        overlay_png(scene.ground(VERB, settings=replace(grounder.settings, grid=4)))
+    further = Clock()
+    for phrase in PHRASES:
+        with further(NEW_VERB):
+            _ = scene.ground(phrase).heatmap
+    clock.add(NEW_VERB, median(further.laps[NEW_VERB]))
+    clock.add(SLOWEST_VERB, max(further.laps[NEW_VERB]))
+    with clock(NEW_CLUTTERED):
+        _ = grounder.ground(cluttered, VERB).heatmap
     with clock(PROVISIONAL):
-        overlay_png(grounder.glance(photo).ground(verbs[0]))
+        overlay_png(grounder.glance(photo).ground(VERB))
     width, height = photo.size
     boxes = [(n * width / 20, height / 4, (n + 10) * width / 20, height * 3 / 4) for n in range(10)]
     for name, count in ("one object", 1), ("ten objects", 10):
         with clock(f"new photo, {name} in boxes"):
-            _ = grounder.ground(photo, verbs[0], boxes[:count]).heatmap
+            _ = grounder.ground(photo, VERB, boxes[:count]).heatmap
 
 
 def baseline(device: torch.device) -> Callable[[Image.Image], object]:
