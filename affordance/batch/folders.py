@@ -8,7 +8,9 @@ import hashlib
 import json
 import os
 import re
+import zlib
 from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -285,17 +287,21 @@ def _write(
     figures |= {name for name in _FIGURES[:1] if (folder / name).exists()}
     with suppress(OSError, ValueError, KeyError, TypeError):
         figures |= set(json.loads((folder / SUMMARY).read_bytes())["files"]) & set(_FIGURES)
-    with atomic_folder(folder) as draft:
-        # At the default level, compressing a large overlay takes longer than finding the answer.
-        pictures.overlay(result, photo).save(draft / overlay, compress_level=1)
-        export.heatmap_image(result).save(draft / heatmap)
-        export.mask_image(result).save(draft / mask)
+    with atomic_folder(folder) as draft, ThreadPoolExecutor(1) as pool:
+        # Even at this level, compressing a large overlay takes longer than all the rest.
+        saving = pool.submit(
+            pictures.overlay(result, photo).save, draft / overlay, compress_level=1
+        )
+        export.heatmap_image(result).save(draft / heatmap, compress_type=zlib.Z_RLE)
+        export.mask_image(result).save(draft / mask, compress_type=zlib.Z_RLE)
+        summary = export.summary(result)
         for name in figures:
             from affordance.output.figure import stages_figure  # matplotlib is slow to import
 
             (draft / name).write_bytes(stages_figure(result, name.partition(".")[2]))
+        saving.result()
         files = {path.name: file_digest(path) for path in sorted(draft.iterdir())}
-        saved = {**origin, **export.summary(result), "files": files}
+        saved = {**origin, **summary, "files": files}
         write_json(draft / SUMMARY, saved)
     return saved
 

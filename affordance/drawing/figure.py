@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from affordance.drawing.colours import FAINT, OVERLAY_MAP, scale_top
+from affordance.drawing.colours import FAINT, LEGEND, scale_top
 from affordance.drawing.maps import heat_over
 from affordance.drawing.points import add_points
 from affordance.drawing.text import font, percent, shorten
@@ -137,7 +137,7 @@ def _laid_out(panels: Sequence[Panel], tops: Mapping[str, float], title: str, no
             _bar_chart(axes, shown, width, int(height / _LINE_INCHES))
     for index, (name, top) in enumerate(tops.items()):
         axes = figure.add_subplot(grid[-1, index * columns : (index + 1) * columns])
-        axes.imshow([range(256)], OVERLAY_MAP, aspect="auto", extent=(0, top, 0, 1))
+        axes.imshow(LEGEND[None], aspect="auto", extent=(0, top, 0, 1))
         axes.set_yticks([])
         axes.set_title(name, loc="left", size=_POINTS, pad=3)
     return figure

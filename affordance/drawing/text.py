@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
-import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
 from affordance.drawing.colours import INK
@@ -15,7 +15,10 @@ from affordance.geometry import Mask
 @lru_cache(maxsize=64)
 def font(size: int) -> ImageFont.FreeTypeFont:
     """Matplotlib's DejaVu Sans: the same on every machine, and it has arrows and Greek."""
-    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+    package = find_spec("matplotlib")  # which is slow to import
+    assert package and package.origin, "matplotlib is a dependency"
+    path = Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
+    return ImageFont.truetype(path, size)
 
 
 def shorten(text: str, face: ImageFont.FreeTypeFont, width: float) -> str:

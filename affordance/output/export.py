@@ -14,7 +14,7 @@ from pycocotools.mask import encode
 
 from affordance.errors import InputError
 from affordance.files import StrPath, atomic_file, versioned_json
-from affordance.geometry import Box, Mask
+from affordance.geometry import Box, Frame, Mask, Segment
 from affordance.regions import Region
 from affordance.result import DetectedObject, Result
 from affordance.settings import Settings
@@ -112,7 +112,7 @@ def write_zip(result: Result, path: StrPath) -> None:
     """The heatmap as 16-bit PNG and `.npy`, the mask, and the summary with the objects' masks."""
     described = summary(result)
     for entry, item in zip(described["objects"], result.objects, strict=True):
-        entry["segmentation"] = coco_rle(item.mask)
+        entry["segmentation"] = coco_rle(_by_columns(item.segment))
     with atomic_file(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("summary.json", json.dumps(described, indent=2))
         with archive.open("heatmap.png", "w") as file:
@@ -130,6 +130,13 @@ def coco_rle(mask: Mask) -> dict[str, Any]:
     return {"size": encoded["size"], "counts": encoded["counts"].decode()}
 
 
+def _by_columns(segment: Segment) -> Mask:
+    """`segment.full()`, made in COCO's order, since reordering a large mask is slow."""
+    (width, height), limits = segment.frame.size, segment.frame.limits
+    mirrored = Frame((height, width), tuple((y0, x0, y1, x1) for x0, y0, x1, y1 in limits))
+    return mirrored.expand(segment.coarse().T).T
+
+
 def _describe_region(region: Region) -> dict[str, Any]:
     return {
         "box": region.box,
@@ -140,7 +147,7 @@ def _describe_region(region: Region) -> dict[str, Any]:
         "axis": region.axis,
         "xyz": region.xyz,
         "normal": region.normal,
-        "segmentation": coco_rle(region.mask),
+        "segmentation": coco_rle(_by_columns(region.segment)),
     }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 from PIL import Image
 
-from affordance.drawing.colours import OVERLAY_MAP
+from affordance.drawing.colours import LEGEND
 from affordance.drawing.maps import encoded
 from affordance.output.wording import counted
 
@@ -21,8 +21,7 @@ def templates(folder: Path) -> jinja2.Environment:
     )
     environment.filters["source"] = _source
     environment.filters["counted"] = counted
-    stops = OVERLAY_MAP(range(0, 256, 17), bytes=True)
-    environment.globals["GRADIENT"] = ",".join(f"#{bytes(colour).hex()}" for colour in stops)
+    environment.globals["GRADIENT"] = ",".join(f"#{bytes(colour).hex()}" for colour in LEGEND[::17])
     return environment
 
 

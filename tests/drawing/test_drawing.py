@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib import colormaps
 from PIL import Image, ImageColor, ImageDraw
 
 from affordance.drawing.colours import LABEL, SCALE, scale_top
@@ -33,6 +34,10 @@ def where(picture, colour, within=40):
     """(x, y) of the pixels of a colour."""
     near = np.abs(np.asarray(picture, int) - ImageColor.getrgb(colour)).max(-1) < within
     return np.argwhere(near)[:, ::-1]
+
+
+def test_the_scale_is_inferno():
+    assert np.array_equal(SCALE, colormaps["inferno"](np.arange(256), bytes=True)[:, :3])
 
 
 def test_the_scale_grows_lighter_all_the_way():
@@ -141,9 +146,11 @@ def test_a_pdf_has_fonts_that_publishers_take():
 
 
 @pytest.mark.slow
-def test_pyplot_stays_out():
+def test_matplotlib_waits_for_a_figure_and_pyplot_stays_out():
     script = (
-        "import sys; from PIL import Image; from affordance.drawing.figure import figure_bytes\n"
+        "import sys, affordance.commands.ground; from affordance.drawing.text import font\n"
+        "font(9); assert 'matplotlib' not in sys.modules\n"
+        "from PIL import Image; from affordance.drawing.figure import figure_bytes\n"
         "figure_bytes([('', Image.new('RGB', (4, 4)))], {'': 1}, 'cut')\n"
         "assert 'matplotlib.pyplot' not in sys.modules"
     )

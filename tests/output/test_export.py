@@ -56,6 +56,13 @@ def test_the_summary_says_what_was_found():
 
 
 @pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")
+def test_a_given_box_cuts_the_summarys_masks_as_it_cuts_the_regions():
+    result = made_result((1203, 901), frame=Frame((1203, 901), ((150.5, 400.2, 301, 470.7),)))
+    [entry, *_], [region, *_] = export.summary(result)["regions"], result.regions
+    assert region.mask.any() and np.array_equal(coco.decode(entry["segmentation"]), region.mask)
+
+
+@pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")
 def test_the_summary_holds_each_region_with_its_mask():
     result = made_crowd((1203, 901), count=5, answering=3)
     entries = export.summary(result)["regions"]
