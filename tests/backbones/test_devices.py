@@ -85,7 +85,9 @@ def test_the_pretended_gpu_refuses_what_cuda_does(slip):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PRESETS if name != "affordanything"])
 def test_each_tensor_is_on_its_device(tiny_preset, name):
-    preset, runtime = tiny_preset(name), Runtime(GPU, torch.float16)
+    preset = tiny_preset(name)
+    # CUDA's own precision, but for the parts table, which a CPU is slow to encode in it.
+    runtime = Runtime(GPU, torch.float16 if preset.method == "paper" else torch.float32)
     with PretendedGpu():
         grounder = Grounder(preset, None, runtime)
         if preset != preset.untrained():
@@ -97,5 +99,8 @@ def test_each_tensor_is_on_its_device(tiny_preset, name):
         box, few = scene.box_at(75, 50), Settings(max_objects=1)
         results = [each.ground("fill the blue bowl", settings=few) for each in (glance, scene)]
         results.append(scene.ground("hold", [box]))
+        # `box_at` asks for these only where no box is near.
+        masks = grounder.backbones.segmenter.from_points(scene.features.segmenter, torch.ones(1, 2))
+        assert {tensor.device for tensor in tensors([vars(scene.features), masks])} == {CPU}
         assert results[-1].objects
         assert all(np.isfinite(result.heatmap).all() for result in results)
