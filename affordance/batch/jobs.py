@@ -1,7 +1,10 @@
 """What a run of `ground` is asked, as plain data that can be sent to another process."""
 
+import gc
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +44,8 @@ class Job:
             raise InputError(f"The result of --like was made with {how} --objects.")
 
     def load(self) -> Batch:
-        from affordance.grounder import Grounder  # slow to import
+        _import_for_good("affordance.grounder")
+        from affordance.grounder import Grounder
 
         grounder = Grounder.load(self.model, device=self.device, objects=self.objects)
         queries = [self._query(grounder, phrase) for phrase in self.phrases]
@@ -68,3 +72,14 @@ class Job:
             reading=self.reading or query.reading,
             objects_sha256=self._objects_sha256,
         )
+
+
+def _import_for_good(module: str) -> None:
+    """Hidden from the garbage collector, whose passes over torch and transformers take seconds."""
+    if module not in sys.modules:
+        gc.disable()
+        try:
+            import_module(module)
+            gc.freeze()
+        finally:
+            gc.enable()
