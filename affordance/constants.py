@@ -22,11 +22,14 @@ class Constants:
     photo_side: int = 2048  # the most that is kept of a photo for close-ups
     tile_from: int = 1000  # in a larger photo, what the first look misses is sought in tiles
     tile_below: float = 0.15  # the score below which it counts as missed
-    duplicate_iou: float = 0.55  # of two boxes
+    same_iou: float = 0.7  # of two boxes that become one
+    duplicate_iou: float = 0.55  # of two boxes, of which a phrase keeps the better
     duplicate_inside: float = 0.7  # of the smaller mask
     borrowed: float = 0.4  # of a better mask in a box, which then owes its score to that object
     close_ups: int = 8  # the most candidates that a phrase is worth encoding
-    least_close_ups: int = 2
+    rivals: int = 2  # the most of them that are not further instances
+    rival_share: float = 0.5  # of the best close-up's score, for another box to be a rival
+    same_kind: float = 0.6  # the overlap of two boxes' chances of each name, by OWL-ViT
     close_up_share: float = 0.3  # of the best candidate's score, to earn a close-up
     nested_share: float = 0.4  # the same, of a box within or around it
     least_score: float = 0.05  # the same, whatever the best
@@ -39,6 +42,7 @@ class Constants:
     name_weights: tuple[float, ...] = (0.6, 1.0, 2.0)  # of SigLIP, OWL-ViT and DETR in naming
     context: float = 0.2  # the whole photo's share in naming an object
     names: int = 3  # the most names whose parts are looked for on one object
+    typed_name: float = 3  # the power of relevance in that: a typed "cup" is seldom a "sauce cup"
     instance_share: float = 0.45  # of the best object's score, to count as a further instance
     other_kind: float = 3  # the power of that share for another kind of object, if none is named
     presence_power: float = 1  # of how surely its part shows, in an object's standing

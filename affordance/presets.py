@@ -71,7 +71,7 @@ _SETTINGS = Settings(
     border_ratio=0.2,
     detection_threshold=0.005,
     mask_threshold=0.4,
-    max_objects=12,
+    max_objects=32,
     kinds=PATCH_KINDS,
 )
 
@@ -152,8 +152,9 @@ def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
     return {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()}
 
 
-_DEFAULT = Preset("default", "parts", SIGLIP, DETR, close_up=DINO_SMALL)
-_LITERAL = replace(_SETTINGS, temperature=1.0, kinds=("object", "even", "border"))
+# SAM pads its windows of 14 cells, so a multiple of 224 px wastes nothing.
+_DEFAULT = Preset("default", "parts", SIGLIP, DETR, close_up=DINO_SMALL, segmenter_side=448)
+_LITERAL = replace(_SETTINGS, temperature=1.0, max_objects=12, kinds=("object", "even", "border"))
 _AGD20K_NAT_ACTIONS = (
     "carry, eat, hold, kick, pick up, take photo, throw, wash, peel, pour, sip, talk on, drag,"
     " pack, ride, sit on, text on, stick, cut, hit, lie on, push, drink with, brush with, lift,"

@@ -24,10 +24,9 @@ from tqdm import tqdm
 from affordance import Grounder
 from affordance.backbones import owl
 from affordance.datasets import load_dataset
+from affordance.language.embeddings import object_text
 from affordance.methods.parts import ranker
 from affordance.methods.parts.ranker import covered
-from affordance.objects.close_ups import close_up, outline
-from affordance.objects.proposals import detection_of
 from affordance.objects.resampling import bounds
 from affordance.presets import PRESETS
 
@@ -121,9 +120,7 @@ def holding(scene, pair):
     """InstructPart has no boxes: its object's is the likeliest one around the label."""
     proposals, detector = scene.features.proposals, scene.grounder.backbones.open_detector
     inside = covered(bounds(torch.from_numpy(pair.label() > 0.5))[None], proposals.boxes)[0]
-    logits = owl.logits(proposals.embeddings, detector.texts([f"a photo of a {pair.object}."]))[
-        :, 0
-    ]
+    logits = owl.logits(proposals.embeddings, detector.texts([object_text(pair.object)]))[:, 0]
     others = (logits > logits.max() - 0.7) & (
         covered(proposals.boxes, proposals.boxes[(logits + 8 * inside).argmax()][None])[:, 0] < 0.3
     )
@@ -179,29 +176,19 @@ def photos(data, reader):
 
 
 def rows_of(scene, ask, closely):
-    """(features, truth) for the coarse ranker or, if `closely`, for the fine one."""
+    """Groups of (features, truth) for the coarse ranker or, if `closely`, for the fine one."""
     search, features = scene.grounder.method.search, scene.features
     target = search.target_of(search.reader.read(ask.phrase))
-    shortlist, boxes = (
-        search.shortlist(features, features.proposals, target),
-        features.proposals.boxes,
-    )
+    shortlist = search.shortlist(features, target, scene.cached)
     if not closely:
-        kept = (
-            (shortlist.features[:, :2].mean(1) + 4 * shortlist.features[:, 6])
-            .topk(min(80, len(boxes)))
-            .indices
-        )
-        return shortlist.features[kept], ask.truth(boxes[kept])
-    kept = search.worth_close_ups(features.proposals, shortlist)[:5]
-    masks = [
-        scene.cached(outline, search.backbones, features, detection_of(boxes[n], scene.size))
-        for n in kept
-    ]
-    seen = [scene.cached(close_up, search.backbones, features, mask) for mask in masks]
-    return search.fine_features(features, features.proposals, target, shortlist, kept, seen)[
-        0
-    ], ask.truth(boxes[kept])
+        rows = shortlist.evidence.rows(target)
+        kept = (rows[:, :2].mean(1) + 4 * rows[:, 2]).topk(min(80, len(rows))).indices
+        yield rows[kept], ask.truth(shortlist.boxes[kept])
+        return
+    likely = shortlist.likely()[:4]
+    for count in {len(likely), random.Random(ask.phrase).randint(1, len(likely))}:
+        rows = search.fine_rows(features, shortlist, likely[:count], scene.cached)[1]
+        yield rows, ask.truth(shortlist.boxes[likely[:count]])
 
 
 def fitted(network, groups, columns, epochs):
@@ -268,11 +255,11 @@ def gather(grounder, data, closely):
         scene = grounder.look(path)
         for ask in asks(scene):
             if ask.close or not closely:
-                yield val, ask.kind, *rows_of(scene, ask, closely)
+                yield from ((val, ask.kind, *group) for group in rows_of(scene, ask, closely))
 
 
 def stages(rankers):
-    encoder = slice(ranker.DETECTOR_FEATURES, ranker.DETECTOR_FEATURES + ranker.ENCODER_FEATURES)
+    encoder = slice(ranker.ENCODER_FEATURES)
     return (
         {"coarse": (rankers.coarse, slice(None), 8)},
         {"fine": (rankers.fine, slice(None), 8), "boxed": (rankers.boxed, encoder, 8)},

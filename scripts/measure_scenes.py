@@ -22,10 +22,10 @@ def proposals(grounder, data):
     for name in "roboafford", "pio":
         covered = []
         for pair in load_dataset(data / name).pairs("test"):
-            features, label = grounder.look(pair.photo).features, pair.label() > 0.5
+            scene, label = grounder.look(pair.photo), pair.label() > 0.5
             target = search.target_of(search.reader.read(pair.affordance))
-            best = search.shortlist(features, features.proposals, target).indices
-            boxes = features.proposals.boxes[best] * torch.tensor(features.size * 2)
+            shortlist = search.shortlist(scene.features, target, scene.cached)
+            boxes = shortlist.boxes[shortlist.indices] * torch.tensor(scene.size * 2)
             inside = [label[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes.round().int().tolist()]
             area = label.sum()
             covered.append(any(2 * one.sum() >= area and one.size < 30 * area for one in inside))

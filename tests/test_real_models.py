@@ -8,6 +8,9 @@ import pytest
 from skimage import data
 
 from affordance import Grounder, InputError, Settings
+from affordance.backbones.runtime import CPU
+from affordance.backbones.siglip import Siglip
+from affordance.downloads import locate_backbone
 
 pytestmark = pytest.mark.slow
 
@@ -56,8 +59,8 @@ def test_a_named_object_narrows_the_answer(coffee):
     assert not result.mask[y0:y1, x0:x1].any() and result.heatmap[y0:y1, x0:x1].max() < 0.2
 
 
-def test_nothing_in_a_coffee_cup_is_pedalled(coffee):
-    result = coffee.ground("pedal")
+def test_nothing_beside_a_coffee_cup_cuts(coffee):
+    result = coffee.ground("cut")
     assert not result.found and result.objects and np.ptp(result.heatmap) > 0
 
 
@@ -115,6 +118,17 @@ def test_the_peak_lies_on_the_object_that_the_reading_names(coffee):
 def test_another_language_is_not_found_and_says_why(coffee):
     result = coffee.ground("¿dónde sujeto la taza para beber?")
     assert not result.found and "English" in result.reading.unmet
+
+
+def test_instances_outnumber_the_close_ups(real):
+    result = real.ground(np.stack([data.coins()] * 3, -1), "pick up the coins")
+    assert len(result.regions) > real.preset.constants.close_ups
+    assert all(region.mask.mean() < 0.04 for region in result.regions)  # one coin each
+
+
+def test_the_reduced_precision_keeps_a_photos_embedding(real, coffee):
+    plain = Siglip(locate_backbone(real.preset.encoder), CPU).images([coffee.preview])[0][0]
+    assert plain @ coffee.features.embedding > 0.99
 
 
 def test_a_taught_phrase_that_sounds_like_a_name_is_an_action(real):

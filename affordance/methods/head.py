@@ -15,6 +15,8 @@ from affordance.presets import PRESETS, Preset
 
 FORMAT_VERSION = 2
 FUSIONS: dict[str, Any] = {"paper": PaperFusion, "parts": PartsFusion}
+_RETIRED = ("least_close_ups",)
+"""Constants that a stored head may hold, and that nothing reads."""
 
 
 class Head(nn.Module, PyTorchModelHubMixin, library_name="affordance"):
@@ -61,9 +63,10 @@ class Head(nn.Module, PyTorchModelHubMixin, library_name="affordance"):
 
 def migrated(config: dict[str, Any]) -> dict[str, Any]:
     """A config of any earlier format as today's. Weights need no change."""
-    if config["format_version"] > 1:
-        return config
     preset = config["preset"]
+    if config["format_version"] > 1:
+        kept = {name: v for name, v in preset["constants"].items() if name not in _RETIRED}
+        return config | {"preset": preset | {"constants": kept}}
     paper, by_phrase = preset["method"] == "paper", preset["detector"]["kind"] == "grounding-dino"
     today = PRESETS["paper" if by_phrase else "paper-siglip" if paper else "default"].to_dict()
     # Format 1 found and scored objects in another way, which its thresholds were for.

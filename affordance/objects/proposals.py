@@ -4,11 +4,13 @@ OWL-ViT knows any name but is unsure of all. DETR knows 80 classes well. So each
 gets the other's evidence too, from the box that it overlaps most.
 """
 
+from dataclasses import replace
 from itertools import product
 
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.nn.functional import normalize
 from torchvision.ops import box_area, box_iou, nms
 
 from affordance.backbones import owl
@@ -46,6 +48,22 @@ def propose(backbones: Backbones, image: Image.Image) -> Proposals:
             torch.cat([shared.amax(1), classes]),
             torch.arange(len(vectors)) >= len(boxes),
         )
+    )
+
+
+def voted(proposals: Proposals, same_iou: float) -> Proposals:
+    """Boxes that are all but the same become one, their weighted mean, and keep their evidence.
+
+    Which of them scores best varies with the phrase and with noise. With one box for them all,
+    phrases share an object's close-up.
+    """
+    boxes, objectness = proposals.boxes, proposals.objectness
+    overlaps = box_iou(boxes[nms(boxes, objectness, same_iou)], boxes).nan_to_num()
+    votes = (overlaps - same_iou + 0.1).clamp(min=0) * (objectness**2 + 1e-12)
+    means = (normalize(votes, p=1, eps=1e-30) @ boxes).clamp(0, 1)
+    nearest = overlaps.max(0)
+    return replace(
+        proposals, boxes=means[nearest.indices].where(nearest.values[:, None] > 0, boxes)
     )
 
 

@@ -23,6 +23,13 @@ def centres(count: int) -> Tensor:
     return (torch.arange(count) + 0.5) / count
 
 
+def cell_boxes(rows: int, columns: int) -> Tensor:
+    """Corners (rows × columns, 4) in [0, 1] of a grid's cells, row by row."""
+    middles = torch.cartesian_prod(centres(rows), centres(columns)).flip(1)
+    half = 0.5 / torch.tensor([columns, rows])
+    return torch.cat([middles - half, middles + half], 1)
+
+
 def off_centre(side: int) -> Tensor:
     """(side, side) in [0, 0.5): each cell's squared distance from the grid's middle."""
     offsets = (centres(side) - 0.5) ** 2

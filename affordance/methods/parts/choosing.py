@@ -11,7 +11,7 @@ from torch import Tensor
 from affordance.constants import Constants
 from affordance.geometry import Segment
 from affordance.language.intent import Intent
-from affordance.methods.base import Query
+from affordance.methods.base import Cached, Query
 from affordance.methods.fusion import Ranking
 from affordance.methods.parts.conditions import Narrowed, narrow
 from affordance.methods.parts.edges import snap
@@ -33,10 +33,13 @@ class Choice(Ranking):
     """In [0, 1]: how like a decoder's training pairs the query is. It stands in for Eq. 9."""
 
 
-def choose(search: Search, query: Query, intent: Intent, found: tuple[Found, ...]) -> Choice:
+def choose(
+    search: Search, query: Query, intent: Intent, found: tuple[Found, ...], cached: Cached
+) -> Choice:
     constants, parse, fusion = search.backbones.preset.constants, intent.parse, search.fusion
     segments = [query.segment(one.outline) for one in found]
     close = [n for n, one in enumerate(found) if isinstance(one.outline, Candidate)]
+    weighed = [n for n, one in enumerate(found) if not one.faint]
     candidates = [one.outline for one in found if isinstance(one.outline, Candidate)]
     scores, trust = torch.tensor([one.score for one in found]).clamp(min=1e-6), 0.0
     if not query.given:
@@ -51,16 +54,19 @@ def choose(search: Search, query: Query, intent: Intent, found: tuple[Found, ...
     unread = parse.unread and not len(rows)
     narrowed = Narrowed(scores[close], "only English is read" if unread else "")
     if candidates and (parse.looks or parse.not_looks or parse.places or parse.relations):
-        narrowed = narrow(search, query.features, parse, candidates, scores[close])
+        # Only a close-up shows an object's looks, but any box its place.
+        judged = close if parse.looks or parse.not_looks else weighed
+        outlines = [found[n].outline for n in judged]
+        narrowed = narrow(search, query.features, parse, outlines, scores[judged], cached)
         scores *= 0.1 * narrowed.scores.min()
-        scores[close] = narrowed.scores
+        scores[judged] = narrowed.scores
         scores.clamp_(min=1e-9)  # where none meets them, the best guess still has a share
-    heat = _global_map(search, query, intent, _scope(query, intent, segments, scores))
+    heat = _global_map(search, query, intent, _scope(query, intent, segments, scores), cached)
     confidences = (scores * (not narrowed.unmet)).tolist()
     if trust:  # the decoder has a say in the object, too
         held = [float(heat[s.window].square().sum() / heat.square().sum()) for s in segments]
         scores *= (2 * torch.tensor(held)).clamp(1e-3, 1) ** (0.7 * trust)
-    order = sorted(range(len(found)), key=lambda n: (n not in close, -scores[n]))
+    order = sorted(range(len(found)), key=lambda n: (n not in weighed, -scores[n]))
     low, high = constants.decoder_alpha
     return Choice(
         query.frame,
@@ -109,7 +115,9 @@ def _distinct(segments: Sequence[Segment], c: Constants) -> Tensor:
     return torch.where(repeats.any(1), 0.05, 1)
 
 
-def _global_map(search: Search, query: Query, intent: Intent, allowed: Tensor) -> Tensor:
+def _global_map(
+    search: Search, query: Query, intent: Intent, allowed: Tensor, cached: Cached
+) -> Tensor:
     """(h, w) in [0, 1], peaking at 1, and zero outside the bool mask `allowed`."""
     features, decoder = query.features, search.fusion and search.fusion.decoder
     prompt = prompt_for(search.classifier, intent, features)
@@ -118,7 +126,7 @@ def _global_map(search: Search, query: Query, intent: Intent, allowed: Tensor) -
     )
     heat = peaked(resize(logits, query.frame.shape).sigmoid(), allowed)
     if decoder and features.segmenter:
-        heat = peaked(heat + 0.8 * snap(search.backbones, features, _PHOTO, heat), allowed)
+        heat = peaked(heat + 0.8 * snap(search.backbones, features, _PHOTO, heat, cached), allowed)
     return heat
 
 

@@ -8,10 +8,11 @@ from torch import Tensor
 
 from affordance.language.colours import COLOURS, colours_in
 from affordance.language.parsing import Parse, Relation
+from affordance.methods.base import Cached
 from affordance.methods.parts.looks import colour_chances, look_chances
 from affordance.methods.parts.places import by_place, by_relation
 from affordance.methods.parts.search import Search
-from affordance.objects.features import Candidate, Features
+from affordance.objects.features import Candidate, Features, Outline
 
 
 class Narrowed(NamedTuple):
@@ -27,14 +28,19 @@ def narrow(
     search: Search,
     features: Features,
     parse: Parse,
-    candidates: Sequence[Candidate],
+    outlines: Sequence[Outline],
     scores: Tensor,
+    cached: Cached,
 ) -> Narrowed:
-    """`scores` (k,) say that each is of the kind. The best that meets all keeps the best score."""
+    """`scores` (k,) say that each is of the kind. The best that meets all keeps the best score.
+
+    For a phrase with looks, the `outlines` have to be close-ups.
+    """
+    candidates = [one for one in outlines if isinstance(one, Candidate)]
     c, noun = search.backbones.preset.constants, parse.noun or "object"
     weights = (scores / (c.instance_share * scores.max() + 1e-9)).clamp(max=1) ** 2
     units = torch.tensor(features.size * 2) / max(features.size)
-    boxes, fits = torch.stack([one.box for one in candidates]) * units, scores / scores.max()
+    boxes, fits = torch.stack([one.box for one in outlines]) * units, scores / scores.max()
     unmet, ignored = [], []
     for look, wanted in *((t, True) for t in parse.looks), *((t, False) for t in parse.not_looks):
         if colours := colours_in(look):
@@ -55,7 +61,7 @@ def narrow(
         if not features.proposals:
             ignored += relation.text.split()
             continue
-        fit, missing = _related(search, features, relation, boxes, units)
+        fit, missing = _related(search, features, relation, boxes, units, cached)
         unmet += [f"no {anchor} was found" for anchor in missing]
         if not missing and (fit * weights).max() < c.least_relation:
             unmet.append(f"no {noun} is {relation.text}")
@@ -78,19 +84,23 @@ def _relative(weights: Tensor, share: float) -> Tensor:
 
 
 def _related(
-    search: Search, features: Features, relation: Relation, boxes: Tensor, units: Tensor
+    search: Search,
+    features: Features,
+    relation: Relation,
+    boxes: Tensor,
+    units: Tensor,
+    cached: Cached,
 ) -> tuple[Tensor, list[str]]:
     """(k,) in [0, 1], and the anchors that seem to be absent."""
-    assert features.proposals
     fit, missing = torch.ones(len(boxes)), []
     for anchor in relation.anchors:
         target = search.target(search.reader.entries_like(anchor), anchor, by_encoder=False)
-        shortlist = search.shortlist(features, features.proposals, target)
+        shortlist = search.shortlist(features, target, cached)
         best = shortlist.indices[:4]
         chances = shortlist.logits[best].sigmoid()
         if chances[0] < search.backbones.preset.constants.least_anchor:
             missing.append(anchor)
-        fits = by_relation(boxes, relation.kind, features.proposals.boxes[best] * units)
+        fits = by_relation(boxes, relation.kind, shortlist.boxes[best] * units)
         fit = fit * ((fits * (chances / chances[0]) ** 2).amax(1) + 1e-4)
     return fit, missing
 

@@ -22,7 +22,7 @@ from affordance.methods.parts.classifier import likely_entries
 from affordance.methods.parts.edges import snap
 from affordance.methods.parts.finder import ObjectView, view_of
 from affordance.methods.parts.search import Search
-from affordance.objects.close_ups import box_mask
+from affordance.objects.close_ups import box_mask, close_up
 from affordance.objects.features import Candidate, Features, Outline
 from affordance.objects.resampling import paste
 from affordance.result import DetectedObject, Patch, Reading
@@ -45,10 +45,11 @@ def find_parts(
     best, boxed = max((choice.scores[n] for n in kept), default=1), bool(choice.query.given)
     narrowed = len(choice.intent.parse.conditions) > 0
     objects = []
-    for n in kept:
+    for rank, n in enumerate(kept):
         found, segment = choice.found[n], choice.segments[n]
         share = 1.0 if boxed and not narrowed else choice.scores[n] / best
         closely = share == 1 or (share >= c.faint and choice.scores[n] >= 2 * c.least_score)
+        closely &= not found.faint and (rank < c.close_ups or isinstance(found.outline, Candidate))
         reading, heat, presence = cached(locate, search, choice, n, closely, cached)
         segment = Segment.of(segment.frame, segment.coarse() | (heat >= c.levels[0]))
         likeliest = table[int(found.chances.argmax())].name
@@ -77,16 +78,22 @@ def _scale(share: float, constants: Constants) -> float:
 
 
 def locate(search: Search, choice: Choice, n: int, closely: bool, cached: Cached) -> Located:
-    """An object that is too faint to be looked at `closely` is answered as a whole."""
+    """An object that is not looked at `closely` is answered as a whole."""
     reader, intent, features = search.reader, choice.intent, choice.query.features
     c, outline = search.backbones.preset.constants, choice.found[n].outline
-    entries = likely_entries(choice.found[n].chances, intent.relevance, c.names)
+    relevance = intent.relevance ** (c.typed_name if intent.parse.noun else 1)
+    entries = likely_entries(choice.found[n].chances, relevance, c.names)
     wanted = [part for entry, weight in entries for part in reader.wanted(intent, entry, weight)]
     best, heat, presence = (
         wanted[0]._replace(name=WHOLE, index=None),
         (outline.logits > 0).float(),
         1.0,
     )
+    if wanted[0].name != WHOLE and not isinstance(outline, Candidate):
+        if closely:
+            outline = cached(close_up, search.backbones, features, outline)
+        elif not choice.found[n].faint:  # a further instance, but its whole is not what was asked
+            presence = c.faint
     if closely and isinstance(outline, Candidate):
         wanted += _taught(search, choice, outline, wanted)
         wanted.sort(key=lambda part: -part.weight)
@@ -102,9 +109,8 @@ def locate(search: Search, choice: Choice, n: int, closely: bool, cached: Cached
             heat = heat * near.clamp(min=c.beyond_box)
             presence, heat = float(heat.max() / weights.square().sum()), heat / heat.max()
             if share := c.finder_edges if finder else c.edges:
-                heat = heat.lerp(
-                    snap(search.backbones, features, outline.window, heat).float(), share
-                )
+                edges = snap(search.backbones, features, outline.window, heat, cached)
+                heat = heat.lerp(edges.float(), share)
     assert choice.reading
     action, match = reader.nearest_action(intent, best.index)
     name = reader.vocabulary.table[best.entry].name

@@ -18,6 +18,6 @@ class PartsMethod:
         search = self.search
         intent = cached(search.read, query.phrase, query.reading)
         found = search.find_objects(query, intent, settings, cached)
-        choice = cached(choose, search, query, intent, found)
+        choice = cached(choose, search, query, intent, found, cached)
         objects = find_parts(search, choice, select(choice, settings), settings, cached)
         return fuse(choice, objects, settings, rescale=True)

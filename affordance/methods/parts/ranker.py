@@ -11,10 +11,13 @@ from torch import Tensor, nn
 from torchvision.ops import box_area
 
 from affordance.backbones import owl
+from affordance.methods.parts.classifier import Classifier
 from affordance.objects.features import Candidate, Features, Proposals
+from affordance.objects.proposals import voted
+from affordance.objects.resampling import cell_boxes
 
 WEIGHTS = Path(__file__).with_name("rankers.safetensors")
-DETECTOR_FEATURES, ENCODER_FEATURES, JOINT_FEATURES = 25, 14, 6
+DETECTOR_FEATURES, ENCODER_FEATURES, JOINT_FEATURES = 29, 14, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,46 +54,58 @@ class Ranker(nn.Sequential):
 class Rankers(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.coarse = Ranker(DETECTOR_FEATURES)
+        self.coarse = Ranker(DETECTOR_FEATURES, 96)
         """Every proposal, to choose which get a close-up."""
-        self.fine = Ranker(DETECTOR_FEATURES + ENCODER_FEATURES + JOINT_FEATURES)
+        self.fine = Ranker(ENCODER_FEATURES + JOINT_FEATURES)
         self.boxed = Ranker(ENCODER_FEATURES)
         """A box that is not ours, of which the detectors say nothing."""
 
 
-def detector_features(proposals: Proposals, target: Target, photo_logits: Tensor) -> Tensor:
-    """(n, DETECTOR_FEATURES). `photo_logits` (E,) name the photo as a whole."""
-    boxes, logits, relevance = proposals.boxes, proposals.logits, target.relevance
-    best, wanted = logits.amax(1), (logits + 2 * _log(relevance)).amax(1).clamp(min=-14)
-    typed = wanted
-    if target.by_detector is not None:
-        typed = owl.logits(proposals.embeddings, target.by_detector[None])[:, 0].clamp(min=-14)
-    either = (wanted + typed) / 2
-    support = (proposals.classes * target.classes).amax(1)
-    area, sides = box_area(boxes), boxes[:, 2:] - boxes[:, :2]
-    inside = covered(boxes, boxes)
-    within, same = inside > 0.8, (inside > 0.65) & (inside.T > 0.65)
-    columns = [
-        *(wanted, typed, best, wanted - wanted.max(), typed - typed.max()),
-        _log((1.5 * logits).softmax(1) @ relevance),
-        *(support, _log(support), support - support.max(), proposals.classes.amax(1)),
-        *(proposals.by_detr.float(), area.log(), sides.log().diff()[:, 0].abs()),
-        ((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5).norm(dim=1),
-        ((boxes[:, :2] < 0.01).sum(1) + (boxes[:, 2:] > 0.99).sum(1)).float(),
-        # Is there a likelier box around it, within it, or all but on it?
-        *(
-            (either.expand_as(inside).masked_fill(~related, -14).amax(1) - either).clamp(min=-3)
-            for related in (within & ~same, within.T & ~same, same)
-        ),
-        area.log() - area[(proposals.objectness * area**0.3).argmax()].log(),
-    ]
-    scene = [
-        *target.flags,
-        float(target.classes.max()),
-        float(_log(photo_logits.softmax(0) @ relevance)),
-        float((proposals.objectness > 0.25).sum().log1p()),
-    ]
-    return torch.cat([torch.stack(columns, 1), torch.tensor(scene).expand(len(boxes), -1)], 1)
+class Evidence:
+    """What a photo's n proposals show whatever the phrase, worked out once."""
+
+    def __init__(self, classifier: Classifier, features: Features, proposals: Proposals) -> None:
+        self.proposals = proposals = voted(proposals, classifier.vocabulary.constants.same_iou)
+        self.chances = (1.5 * proposals.logits).softmax(1)
+        """(n, E), each row summing to 1: what OWL-ViT takes each box for."""
+        boxes, objectness = proposals.boxes, proposals.objectness
+        self._by_photo = classifier.logits(features.embedding).softmax(0)
+        self._by_cell = classifier.logits(features.tokens.float().flatten(1).T).softmax(1)
+        self._cells = covered(boxes, cell_boxes(*features.tokens.shape[1:]))
+        inside = covered(boxes, boxes)
+        within, same = inside > 0.8, (inside > 0.65) & (inside.T > 0.65)
+        self._unrelated = -100.0 * ~torch.stack([within & ~same, within.T & ~same, same])
+        area, sides = box_area(boxes).clamp(min=1e-9), (boxes[:, 2:] - boxes[:, :2]).clamp(min=1e-5)
+        self._columns = (
+            *(proposals.logits.amax(1), proposals.classes.amax(1), proposals.by_detr.float()),
+            *(area.log(), sides.log().diff()[:, 0].abs()),
+            ((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5).norm(dim=1),
+            ((boxes[:, :2] < 0.01).sum(1) + (boxes[:, 2:] > 0.99).sum(1)).float(),
+            area.log() - area[(objectness * area**0.3).argmax()].log(),
+            (objectness > 0.25).sum().log1p().expand(len(boxes)),
+        )
+
+    def rows(self, target: Target) -> Tensor:
+        """(n, DETECTOR_FEATURES)."""
+        proposals, relevance = self.proposals, target.relevance
+        typed = wanted = (proposals.logits + 2 * _log(relevance)).amax(1).clamp(min=-14)
+        if target.by_detector is not None:
+            typed = owl.logits(proposals.embeddings, target.by_detector[None])[:, 0].clamp(min=-14)
+        either, support = (wanted + typed) / 2, (proposals.classes * target.classes).amax(1)
+        cells = _log(self._by_cell @ relevance)
+        pooled = self._cells @ cells
+        columns = [
+            *(wanted, typed, support, _log(support), _log(self.chances @ relevance)),
+            *(wanted - wanted.max(), typed - typed.max(), support - support.max()),
+            # Is there a likelier box around it, within it, or all but on it?
+            *((either + self._unrelated).amax(2).clamp(min=-14) - either).clamp(min=-3),
+            # The whole photo's tokens under the box
+            *(pooled, pooled - cells.mean(), _log(self._cells @ cells.exp())),
+            (cells - 100 * (self._cells == 0)).amax(1).clamp(min=-14) - cells.max(),
+            *self._columns,
+        ]
+        scene = [*target.flags, target.classes.max(), _log(self._by_photo @ relevance)]
+        return torch.cat([torch.stack(columns, 1), torch.tensor(scene).expand(len(either), -1)], 1)
 
 
 def encoder_features(

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from statistics import median
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
-from torchvision.ops import nms
 
 from affordance.backbones.loading import Backbones
 from affordance.language.embeddings import object_text
@@ -17,17 +16,18 @@ from affordance.methods.base import Cached, Query
 from affordance.methods.parts import ranker
 from affordance.methods.parts.classifier import Classifier
 from affordance.methods.parts.head import PartsFusion, ramp
-from affordance.methods.parts.ranker import Rankers, Target
+from affordance.methods.parts.ranker import Evidence, Rankers, Target
+from affordance.methods.parts.shortlist import Shortlist
 from affordance.objects.close_ups import close_up, contrast, outline
-from affordance.objects.features import Candidate, Features, Outline, Proposals
+from affordance.objects.features import Candidate, Features, Outline
 from affordance.objects.proposals import detection_of, with_tiles
-from affordance.settings import MAX_OBJECTS, Settings
+from affordance.settings import Settings
 
 _COCO_NAMES = {"sports ball": "ball", "hair drier": "hair dryer", "remote": "remote control"}
 _SAME_PHRASE = 0.99
 """The cosine of a vector with its copy in float16 is higher."""
-_UNSEEN = 0.1
-"""What is left of a box's score without a close-up."""
+_FAINT = 0.03
+"""What is left of the score of a box that is worth no close-up."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +38,8 @@ class Found:
     """In [0, 1]: that it is an object of the kind asked for."""
     chances: Tensor
     """(E,), summing to 1: what it is."""
-
-
-class Shortlist(NamedTuple):
-    indices: list[int]
-    """Of proposals, best first, without duplicates."""
-    logits: Tensor
-    features: Tensor
+    faint: bool = False
+    """Too unlikely to have a say in the choice."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,12 +90,14 @@ class Search:
         c, own = self.backbones.preset.constants, self.backbones.preset.settings
         # Tighter limits than the preset's are left to `select`, so that no model runs again.
         least = min(settings.detection_threshold, own.detection_threshold)
-        limits = max(settings.max_objects, own.max_objects), least, cached
-        found = cached(self._among, features, features.proposals, target, *limits)
-        if max(features.size) > c.tile_from and all(one.score < c.tile_below for one in found):
-            tiled = cached(with_tiles, self.backbones, features)
-            found = cached(self._among, features, tiled, target, *limits)
-        return found
+        limits = max(settings.max_objects, own.max_objects), least
+        every = bool(intent.parse.conditions)
+        for tiled in False, True:
+            shortlist = cached(self.shortlist, features, target, cached, tiled)
+            found, taken = cached(self._likely, features, shortlist, every, cached)
+            if max(features.size) <= c.tile_from or any(f.score >= c.tile_below for f in found):
+                break
+        return cached(self._with_faint, features, shortlist, found, taken, *limits, cached)
 
     def target_of(self, intent: Intent) -> Target:
         relevance = intent.relevance
@@ -122,36 +119,28 @@ class Search:
         classes = (self.classes * relevance).amax(1)
         return Target(relevance, classes, described, by_detector, typed, bool(noun))
 
-    def shortlist(self, features: Features, proposals: Proposals, target: Target) -> Shortlist:
-        photo = self.classifier.logits(features.embedding)
-        rows = ranker.detector_features(proposals, target, photo)
-        logits = self.rankers.coarse(rows)[:, 0]
-        kept = nms(proposals.boxes, logits, self.backbones.preset.constants.duplicate_iou)
-        return Shortlist(kept[:MAX_OBJECTS].tolist(), logits, rows)
+    def shortlist(
+        self, features: Features, target: Target, cached: Cached, tiled: bool = False
+    ) -> Shortlist:
+        evidence = cached(self._evidence, features, tiled)
+        return Shortlist.of(self.rankers.coarse, evidence, target, self.backbones.preset.constants)
 
-    def worth_close_ups(self, proposals: Proposals, shortlist: Shortlist) -> list[int]:
-        """The likely boxes, best first, less those within or around a much likelier one."""
-        c, indices = self.backbones.preset.constants, torch.tensor(shortlist.indices)
-        scores, boxes = shortlist.logits[indices].sigmoid(), proposals.boxes[indices]
-        inside = ranker.covered(boxes, boxes)
-        outdone = (inside.maximum(inside.T) > 0.8) & (scores[:, None] < c.nested_share * scores)
-        likely = scores >= max(c.close_up_share * float(scores[0]), c.least_score)
-        likely &= ~outdone.any(1)
-        likely[: c.least_close_ups] = True
-        return indices[likely][: c.close_ups].tolist()
+    def _evidence(self, features: Features, tiled: bool) -> Evidence:
+        proposals = with_tiles(self.backbones, features) if tiled else features.proposals
+        assert proposals
+        return Evidence(self.classifier, features, proposals)
 
-    def fine_features(
-        self,
-        features: Features,
-        proposals: Proposals,
-        target: Target,
-        shortlist: Shortlist,
-        indices: list[int],
-        candidates: Sequence[Candidate],
-    ) -> tuple[Tensor, Tensor]:
-        """For these proposals and their close-ups: the fine ranker's rows, and their chances."""
-        c = self.backbones.preset.constants
-        encoded = torch.stack([self._encoded(features, one, target) for one in candidates])
+    def outlined(self, features: Features, box: Tensor, cached: Cached) -> Outline:
+        return cached(outline, self.backbones, features, detection_of(box, features.size))
+
+    def fine_rows(
+        self, features: Features, shortlist: Shortlist, indices: list[int], cached: Cached
+    ) -> tuple[list[Candidate], Tensor, Tensor]:
+        """For k proposals: their close-ups, the fine ranker's rows, and their chances (k, E)."""
+        c, proposals, target = shortlist.constants, shortlist.evidence.proposals, shortlist.target
+        masks = [self.outlined(features, box, cached) for box in shortlist.boxes[indices]]
+        candidates = [cached(close_up, self.backbones, features, mask) for mask in masks]
+        encoded = torch.stack([cached(self._encoded, features, one, target) for one in candidates])
         embeddings = torch.stack([one.embedding for one in candidates])
         logits = self.classifier.logits(embeddings.lerp(features.embedding, c.context))
         known = proposals.classes[indices] @ self.classes
@@ -161,47 +150,71 @@ class Search:
             + c.name_weights[2] * known
         ).softmax(1)
         joint = ranker.joint_features(shortlist.logits[indices], encoded, chances, target)
-        return torch.cat([shortlist.features[indices], encoded, joint], 1), chances
+        return candidates, torch.cat([encoded, joint], 1), chances
 
-    def _among(
+    def _likely(
+        self, features: Features, shortlist: Shortlist, every: bool, cached: Cached
+    ) -> tuple[tuple[Found, ...], frozenset[int]]:
+        """Best first, and their proposals. Each close-up's outcome decides on the next.
+
+        With `every`, conditions are to choose among them, so each likely box counts.
+        """
+        seen: dict[int, float] = {}
+        further = []
+        for n in shortlist.likely():
+            if seen and not (
+                every or shortlist.is_rival(n, seen) or shortlist.is_instance(n, seen)
+            ):
+                continue
+            if len(seen) >= shortlist.constants.close_ups:
+                further += [n] * shortlist.is_instance(n, seen)
+                continue
+            candidates, rows, chances = self.fine_rows(features, shortlist, [*seen, n], cached)
+            visible = torch.tensor([cached(self._visible, features, one) for one in candidates])
+            fine = self.rankers.fine(rows)[:, 0].sigmoid() * visible
+            seen = dict(zip([*seen, n], fine.tolist(), strict=True))
+        found = list(map(Found, candidates, seen.values(), chances))
+        # Instances past the last close-up are expected to fare as the others did.
+        gain = median(score / (shortlist.score(n) + 1e-9) for n, score in seen.items())
+        further = further[: max(0, self.backbones.preset.settings.max_objects - len(seen))]
+        for n in further:
+            mask = self.outlined(features, shortlist.boxes[n], cached)
+            score = min(gain * shortlist.score(n), 0.99 * max(seen.values()))
+            found.append(Found(mask, score, shortlist.evidence.chances[n]))
+        # Of two boxes on one object the first is kept, and SAM is surer of the one that fits.
+        found.sort(key=lambda one: -one.score * max(one.outline.quality, 0.5) ** 0.5)
+        return tuple(found), frozenset([*seen, *further])
+
+    def _with_faint(
         self,
         features: Features,
-        proposals: Proposals,
-        target: Target,
+        shortlist: Shortlist,
+        found: tuple[Found, ...],
+        taken: frozenset[int],
         count: int,
         least: float,
         cached: Cached,
     ) -> tuple[Found, ...]:
-        """Those that earn a close-up, and then up to `count` in all that score the `least`."""
-        shortlist = cached(self.shortlist, features, proposals, target)
-        if not shortlist.indices:
-            return ()
-        close, scores = self.worth_close_ups(proposals, shortlist), shortlist.logits.sigmoid()
-        faint = [n for n in shortlist.indices if n not in close and _UNSEEN * scores[n] >= least]
-        faint = faint[: max(0, count - len(close))]
-        boxes = {n: detection_of(proposals.boxes[n], features.size) for n in close + faint}
-        outlines = {n: cached(outline, self.backbones, features, box) for n, box in boxes.items()}
-        candidates = [cached(close_up, self.backbones, features, outlines[n]) for n in close]
-        rows, chances = self.fine_features(
-            features, proposals, target, shortlist, close, candidates
-        )
-        fine = self.rankers.fine(rows)[:, 0].sigmoid().tolist()
-        fine = [s * self._visible(features, one) for s, one in zip(fine, candidates, strict=True)]
-        found = sorted(map(Found, candidates, fine, chances), key=lambda one: -one.score)
-        for n in faint:
-            score = _UNSEEN * min(float(scores[n]), found[0].score)
-            found.append(Found(outlines[n], score, (1.5 * proposals.logits[n]).softmax(0)))
-        return tuple(found)
+        """Up to `count` in all, with further boxes that score the `least`."""
+        for n in shortlist.indices:
+            score = _FAINT * min(shortlist.score(n), found[0].score)
+            if n not in taken and len(found) < count and score >= least:
+                mask = self.outlined(features, shortlist.boxes[n], cached)
+                found += (Found(mask, score, shortlist.evidence.chances[n], faint=True),)
+        return found
 
     def _among_given(
         self, query: Query, noun: str, target: Target, cached: Cached
     ) -> tuple[Found, ...]:
         """The user's boxes, or what the user's detector found."""
         features, found = query.features, []
-        for detection in query.given or features.detections:
+        detections = query.given or features.detections
+        typed = [d.name and re.search(rf"\b{re.escape(d.name)}(e?s)?$", noun) for d in detections]
+        for detection, is_typed in zip(detections, typed, strict=True):
             mask = cached(outline, self.backbones, features, detection)
             called = self.reader.entries_like(detection.name) if detection.name else torch.zeros(1)
-            if called.max() > 0 and target.by_encoder is None:  # its name says what it is
+            by_name = target.by_encoder is None or (any(typed) and not is_typed)
+            if called.max() > 0 and by_name:  # its name says what it is
                 score, chances = (
                     float((called * target.relevance).max()),
                     normalize(called**8, 1, 0),
@@ -214,9 +227,10 @@ class Search:
                 )
                 score *= self._visible(features, seen)
                 chances = self.classifier.logits(seen.embedding).softmax(0)
-            if detection.name and re.search(rf"\b{re.escape(detection.name)}(e?s)?$", noun):
+            if is_typed:
                 score = 1.0
-            found.append(Found(seen, score * detection.score**0.5, chances))
+            faint = not isinstance(seen, Candidate)
+            found.append(Found(seen, score * detection.score**0.5, chances, faint))
         return tuple(sorted(found, key=lambda one: -one.score))
 
     def _visible(self, features: Features, one: Outline) -> float:
