@@ -20,7 +20,7 @@ class Detr:
         self.model = runtime.pretrained(DetrForObjectDetection, folder)
         _fold_norms(self.model.model.backbone, runtime.int8)
         if runtime.int8:
-            quantise(self.model.model.encoder)
+            quantise(self.model, self.model.model.encoder)
         labels = self.model.config.id2label
         self.classes: list[str] = [labels[n].lower() for n in range(len(labels))]
 

@@ -18,7 +18,7 @@ class Dino:
         self.runtime = runtime
         self.model = runtime.pretrained(Dinov2Model, folder)
         if runtime.int8:
-            quantise(self.model.encoder)
+            quantise(self.model, self.model.encoder)
         self.width: int = self.model.config.hidden_size
 
     def features(self, image: Image.Image, side: int = SIDE) -> Tensor:

@@ -24,10 +24,10 @@ class Int8Linear(nn.Module):
         block = math.gcd(_SPREAD, linear.in_features)
         self._turn = torch.from_numpy(hadamard(block) / block**0.5).float()
         steps, self._scales = _steps(self._turned(linear.weight.detach()))
-        self._packed = torch.ops.onednn.qlinear_prepack(steps, None)
+        self._packed = torch.ops.onednn.qlinear_prepack(steps.to(torch.int8), None)
         self._zeros = torch.zeros(len(steps), dtype=torch.long)
         bias = torch.zeros(len(steps)) if linear.bias is None else linear.bias.detach()
-        self._offsets = torch.stack([steps.sum(1, dtype=torch.int32) * self._scales, bias])
+        self._offsets = torch.stack([steps.sum(1) * self._scales, bias])
 
     def forward(self, inputs: Tensor) -> Tensor:
         """From float32 (..., in) to float32 (..., out)."""
@@ -53,7 +53,9 @@ class Int8Conv(nn.Module):
         super().__init__()
         steps, self._scales = _steps(conv.weight.detach().clone())
         self._shape = conv.stride, conv.padding, conv.dilation, conv.groups
-        self._packed = torch.ops.onednn.qconv_prepack(steps, self._scales, 1.0, 0, *self._shape)
+        self._packed = torch.ops.onednn.qconv_prepack(
+            steps.to(torch.int8), self._scales, 1.0, 0, *self._shape
+        )
         self._zeros, self._bias = torch.zeros(len(steps), dtype=torch.long), conv.bias
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -67,15 +69,18 @@ class Int8Conv(nn.Module):
 
 
 def _steps(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """From float32 (out, ...), which is overwritten, to int8 of the same and scales (out,)."""
+    """Rounds float32 (out, ...) to whole steps, in place. Also gives their sizes (out,)."""
     rows = weight.view(len(weight), -1)
     scales = rows.amax(1).maximum(-rows.amin(1)).clamp(min=1e-12) / _WEIGHT_STEPS
-    return rows.div_(scales[:, None]).round_().to(torch.int8).view(weight.shape), scales
+    return rows.div_(scales[:, None]).round_().view(weight.shape), scales
 
 
-def quantise(*modules: nn.Module) -> None:
-    """Swap each linear layer inside them."""
+def quantise(model: nn.Module, *modules: nn.Module) -> None:
+    """Swap each linear layer inside these `modules` of a model."""
     for parent in [inner for module in modules for inner in module.modules()]:
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear):
                 setattr(parent, name, Int8Linear(child))
+    # While any weight is a view of the mapped file, the replaced ones stay in memory with it.
+    for tensor in (*model.parameters(), *model.buffers()):
+        tensor.data = tensor.data.clone()

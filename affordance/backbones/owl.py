@@ -34,7 +34,7 @@ class Owl:
             if isinstance(layer.mlp.activation_fn, QuickGELUActivation):
                 layer.mlp.activation_fn = _QuickGelu()
         if runtime.int8:
-            quantise(encoder)
+            quantise(self.model, encoder)
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
         self._tokenizing = Lock()  # a fast tokenizer keeps its padding as shared state
 

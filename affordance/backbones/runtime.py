@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from affordance.errors import InputError, ModelError
 
 Colour = tuple[float, float, float]
 IMAGENET: tuple[Colour, Colour] = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+_loading = RLock()
+"""transformers patches shared state while it loads."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,13 @@ class Runtime:
 
     def pretrained(self, architecture: Any, folder: Path, **options: Any) -> Any:
         """Load a transformers model from safetensors, frozen."""
+        # Loading in another dtype would make that the default of all threads meanwhile.
         model = architecture.from_pretrained(
-            folder, dtype=self.dtype, use_safetensors=True, **options
+            folder, dtype=torch.float32, use_safetensors=True, **options
         )
-        return model.requires_grad_(False).eval().to(self.device)
+        for weights in model.requires_grad_(False).parameters():
+            weights.data = weights.data.to(self.dtype)
+        return model.eval().to(self.device)
 
 
 CPU = Runtime(torch.device("cpu"), torch.float32)
@@ -97,16 +103,23 @@ def _usable(device: str | None) -> str:
 @contextmanager
 def reading(name: object) -> Iterator[None]:
     """Load a model quietly. A failure gives its `name`."""
+    with _loading, _quiet():
+        try:
+            with memory_guard():
+                yield
+        except OSError as error:
+            raise ModelError(f"The model {name} could not be loaded: {error}") from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # these checkpoints draw harmless notices about unused entries
     hook = logging.set_tqdm_hook(
         lambda bar, args, options: bar(*args, **options | {"disable": True})
     )
     try:
-        with memory_guard():
-            yield
-    except OSError as error:
-        raise ModelError(f"The model {name} could not be loaded: {error}") from error
+        yield
     finally:
         logging.set_verbosity(verbosity)
         logging.set_tqdm_hook(hook)

@@ -21,7 +21,7 @@ class Sam:
         self.runtime = runtime
         self.model = runtime.pretrained(Sam2Model, folder)
         if runtime.int8:
-            quantise(self.model.vision_encoder.backbone)
+            quantise(self.model, self.model.vision_encoder.backbone)
         self.width: int = self.model.hidden_dim
         # Half precision would round a prompt's place by several pixels.
         self.model.prompt_encoder.float()

@@ -27,7 +27,7 @@ class Siglip:
         options = {"hidden_act": "gelu"} if runtime.int8 else {}
         self.model = runtime.pretrained(SiglipVisionModel, folder, **options)
         if runtime.int8:
-            quantise(self.model.encoder, self.model.head.mlp)
+            quantise(self.model, self.model.encoder, self.model.head.mlp)
         self.width: int = self.model.config.hidden_size
         self._tokenizing = Lock()  # a fast tokenizer keeps its padding as shared state
         if runtime.device.type != "cpu":  # ZeroGPU forgets what a query has loaded

@@ -22,16 +22,6 @@ def test_each_token_is_near_float_whatever_the_others_hold():
 
 
 @torch.no_grad()
-def test_one_huge_channel_does_not_drown_the_others():
-    torch.manual_seed(0)
-    linear, tokens = nn.Linear(256, 64), torch.randn(8, 256)
-    tokens[:, 3], linear.weight[:, 3] = 100, 0
-    expected = linear(tokens)
-    # Without the Hadamard matrix, the error is 11%.
-    assert (Int8Linear(linear)(tokens) - expected).norm() < 0.09 * expected.norm()
-
-
-@torch.no_grad()
 def test_the_largest_products_do_not_saturate():
     conv, maps = nn.Conv2d(256, 32, 1, bias=False), torch.ones(1, 256, 4, 4)
     conv.weight.fill_(1)

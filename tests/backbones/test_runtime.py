@@ -1,9 +1,12 @@
 """GPUs are simulated here: only torch's answers about them are replaced."""
 
+from pathlib import Path
+
 import pytest
 import torch
 
-from affordance.backbones.runtime import Runtime, memory_guard, reading
+from affordance.backbones.dino import Dino
+from affordance.backbones.runtime import CPU, Runtime, memory_guard, reading
 from affordance.errors import InputError, ModelError
 
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device"
@@ -68,3 +71,10 @@ def test_a_full_gpu_is_explained_and_emptied(monkeypatch, loading, kind, error):
 def test_another_error_is_not_taken_for_a_full_gpu():
     with pytest.raises(RuntimeError, match="size"), memory_guard():
         torch.ones(2) @ torch.ones(3)
+
+
+def test_loading_in_half_precision_leaves_other_threads_in_float32(tiny_preset, monkeypatch):
+    defaults = []
+    monkeypatch.setattr(torch, "set_default_dtype", defaults.append)
+    dino = Dino(Path(tiny_preset("default").close_up.id), Runtime(CPU.device, torch.bfloat16))
+    assert dino.model.dtype == torch.bfloat16 and set(defaults) <= {torch.float32}
