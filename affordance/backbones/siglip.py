@@ -14,7 +14,7 @@ from torch.nn.functional import linear, normalize
 from transformers import PreTrainedTokenizerFast, SiglipTextModel, SiglipVisionModel
 
 from affordance.backbones.int8 import quantise
-from affordance.backbones.runtime import Runtime, reading
+from affordance.backbones.runtime import CPU, Runtime, reading
 from affordance.errors import InputError
 
 _COLOUR = ((0.5, 0.5, 0.5), (0.5, 0.5, 0.5))
@@ -36,9 +36,11 @@ class Siglip:
     @cached_property
     def _text_tower(self) -> tuple[Any, Any]:
         """Three quarters of the weights, and only needed for text that has no shipped vector."""
+        # In float32 the weights stay a mapped file, most of whose word embeddings are never read.
+        runtime = CPU if self.runtime.device.type == "cpu" else self.runtime
         with reading(self._folder):
             tokenizer = PreTrainedTokenizerFast.from_pretrained(self._folder)
-            return tokenizer, self.runtime.pretrained(SiglipTextModel, self._folder)
+            return tokenizer, runtime.pretrained(SiglipTextModel, self._folder)
 
     def texts(self, texts: Sequence[str]) -> Tensor:
         """float32 (n, d), unit rows. The model was trained on lower case padded to 64 tokens."""
