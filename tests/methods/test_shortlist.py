@@ -55,5 +55,11 @@ def test_instances_are_alike_and_apart(named, instances):
     assert [n for n in (1, 2, 3) if shortlist(named).is_instance(n, {0: 0.9})] == instances
 
 
+def test_a_box_around_several_instances_hides_none():
+    mugs = shortlist(True)
+    mugs.boxes[2] = torch.tensor([0.0, 0, 1, 1])
+    assert mugs.is_instance(1, {2: 0.8, 0: 0.9})
+
+
 def test_cells_are_in_the_order_of_tokens():
     assert cell_boxes(2, 4)[[1, 4]].tolist() == [[0.25, 0, 0.5, 0.5], [0, 0.5, 0.25, 1]]

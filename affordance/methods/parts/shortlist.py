@@ -55,7 +55,9 @@ class Shortlist:
         """Whether it looks like another object of the best one's kind."""
         c, best = self.constants, max(seen, key=seen.__getitem__)
         good = [m for m, score in seen.items() if score >= c.instance_share * seen[best]]
-        own, others = self.boxes[[n]], self.boxes[good]
+        # A box around the best one is a group, which must not hide its other members.
+        around = covered(self.boxes[[best]], self.boxes[good])[0] > 0.8
+        own, others = self.boxes[[n]], torch.cat([self.boxes[[best]], self.boxes[good][~around]])
         nested = max(covered(own, others).max(), covered(others, own).max()) > 0.8
         kinds = self.evidence.chances[[n, best]]
         alike = self.target.named or kinds.prod(0).sqrt().sum() > c.same_kind
