@@ -9,6 +9,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,13 @@ StrPath = str | os.PathLike[str]
 DRAFT, _LOCK = ".draft-", ".affordance.lock"
 _QUIET_WAIT = 2
 """In seconds."""
+
+
+def package_folder(name: str) -> Path:
+    """Where a dependency's files lie, found without importing it."""
+    package = find_spec(name)
+    assert package and package.origin, f"{name} is a dependency"
+    return Path(package.origin).parent
 
 
 @contextmanager

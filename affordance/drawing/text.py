@@ -2,23 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from importlib.util import find_spec
 from itertools import product
-from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
 from affordance.drawing.colours import INK
+from affordance.files import package_folder
 from affordance.geometry import Mask
+
+_FONT = "mpl-data/fonts/ttf/DejaVuSans.ttf"
 
 
 @lru_cache(maxsize=64)
 def font(size: int) -> ImageFont.FreeTypeFont:
     """Matplotlib's DejaVu Sans: the same on every machine, and it has arrows and Greek."""
-    package = find_spec("matplotlib")  # which is slow to import
-    assert package and package.origin, "matplotlib is a dependency"
-    path = Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
-    return ImageFont.truetype(path, size)
+    return ImageFont.truetype(package_folder("matplotlib") / _FONT, size)
 
 
 def shorten(text: str, face: ImageFont.FreeTypeFont, width: float) -> str:

@@ -1,11 +1,11 @@
 """Photos that give a first result in one click."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 from affordance.datasets import load_dataset
 from affordance.datasets.folders import PAIRS_FILE
 from affordance.errors import InputError
+from affordance.files import package_folder
 from affordance.inputs import PHOTO_SUFFIXES
 
 MAX_EXAMPLES = 8
@@ -26,9 +26,7 @@ _SHIPPED = (
 def find_examples(folder: Path | None) -> list[tuple[Path, str]]:
     """(photo, phrase): a folder's `pairs.csv`, else its photos with "hold"; by default ours."""
     if folder is None:
-        package = find_spec("skimage")
-        assert package and package.origin, "scikit-image is a dependency"
-        return [(Path(package.origin).parent / "data" / name, verb) for name, verb in _SHIPPED]
+        return [(package_folder("skimage") / "data" / name, verb) for name, verb in _SHIPPED]
     if (folder / PAIRS_FILE).is_file():
         found = [(pair.photo, pair.affordance) for pair in load_dataset(folder).rows]
     else:
