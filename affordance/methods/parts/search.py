@@ -162,12 +162,13 @@ class Search:
         seen: dict[int, float] = {}
         further = []
         for n in shortlist.likely():
+            if len(seen) >= shortlist.constants.close_ups:
+                if shortlist.is_instance(n, seen):
+                    further.append(n)
+                continue
             if seen and not (
                 every or shortlist.is_rival(n, seen) or shortlist.is_instance(n, seen)
             ):
-                continue
-            if len(seen) >= shortlist.constants.close_ups:
-                further += [n] * shortlist.is_instance(n, seen)
                 continue
             candidates, rows, chances = self.fine_rows(features, shortlist, [*seen, n], cached)
             visible = torch.tensor([cached(self._visible, features, one) for one in candidates])

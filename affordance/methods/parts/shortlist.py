@@ -48,7 +48,7 @@ class Shortlist:
 
     def is_rival(self, n: int, seen: Mapping[int, float]) -> bool:
         """Whether a close-up may well put it ahead of the boxes `seen`, given with their scores."""
-        c, best = self.constants, max(seen.values(), default=0)
+        c, best = self.constants, max(seen.values())
         return len(seen) < c.rivals and self.score(n) >= c.rival_share * best
 
     def is_instance(self, n: int, seen: Mapping[int, float]) -> bool:
