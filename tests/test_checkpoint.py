@@ -80,3 +80,13 @@ def test_a_missing_backbone_is_named(tiny, monkeypatch):
 def test_a_misspelt_preset_lists_the_real_ones():
     with pytest.raises(InputError, match="training-free"):
         Grounder.load("training_free")
+
+
+def test_a_head_with_a_retired_constant_opens(tiny_folder, tmp_path):
+    folder = shutil.copytree(tiny_folder, tmp_path / "head")
+    preset = load_head(folder).preset
+    stored = preset.to_dict()
+    stored["constants"]["least_close_ups"] = 2
+    del stored["constants"]["rivals"]
+    edit(folder, preset=stored)
+    assert load_head(folder).preset == preset
